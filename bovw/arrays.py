@@ -1,0 +1,35 @@
+"""Array types, and the decorator for compiled loops."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Arrays = dict[str, Array]
+Box = tuple[int, int, int, int]
+"""x, y, width and height in whole pixels of a page."""
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a loop once, keep it on disk, and let other threads run beside it."""
+    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def fast_kernel(function: _Function) -> _Function:
+    """A `kernel` that may reorder its sums, and so use vector instructions. It must meet no infinity."""
+    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)(function))
+
+
+def unit(vectors: Array) -> Array:
+    """Scale each row to length 1."""
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9), np.float32)
+
+
+def runs(flags: Array) -> Array:
+    """Return rows of first and end index for each run of true values."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)

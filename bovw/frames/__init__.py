@@ -1,0 +1,1 @@
+"""The default method: a tape of frames, each with a look and a reading."""

@@ -1,0 +1,30 @@
+"""What the line finder and the encoder make of a page, for people to look at."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bovw.alphabet import RIGHT_TO_LEFT, SPACE, unspell
+from bovw.arrays import Array, runs
+from bovw.frames.encoder import Encoder
+from bovw.frames.readings import INSIDE_WORD, best_path, gap_costs, spikes
+from bovw.layout.strips import Strip, cut_strips
+
+
+class LineReport(NamedTuple):
+    strip: Strip
+    words: Array
+    """Rows of first and end frame."""
+    guess: str
+
+
+def report_on(page: Array, encoder: Encoder) -> list[LineReport]:
+    reports = []
+    for strip in cut_strips(page):
+        frames = encoder.encode([strip.ink])
+        inside, path = gap_costs(frames.readings) > INSIDE_WORD, best_path(frames.readings)[0]
+        script = encoder.scripts[np.bincount(frames.scripts, inside).argmax()]
+        words = "".join(encoder.tokens[token] for token in path[spikes(path)]).split(SPACE)
+        ordered = words[::-1] if script in RIGHT_TO_LEFT else words
+        reports.append(LineReport(strip, runs(inside), SPACE.join(unspell(word, script) for word in ordered if word)))
+    return reports

@@ -1,0 +1,121 @@
+"""Turn a page into its piece of the tape, and join such pieces into a shard."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bovw.alphabet import BRAHMIC, RIGHT_TO_LEFT
+from bovw.arrays import Array, Arrays, Box, runs
+from bovw.frames import looks
+from bovw.frames.encoder import Encoded, Encoder
+from bovw.frames.readings import INSIDE_WORD, gap_costs, with_costs
+from bovw.frames.spans import Track, fix_word_ends, frames_under
+from bovw.layout.strips import BLOCK, Strip, cut_strips
+
+BOOK_MARGIN = 16 * BLOCK
+"""Wall frames before and after each book, so that no vote depends on which book lies next to it."""
+_LEAST_SCRIPT_FRAMES = 5
+_HALF_WORD_COST = 3.5
+_FRAME_NUMBERS = ("strips/first", "spans/first", "spans/end", "boxes/first", "boxes/end")
+
+
+def read_page(page: Array, boxes: Sequence[Box], encoder: Encoder) -> Arrays:
+    """Return a page's arrays. Names with a slash are columns of a table."""
+    strips = cut_strips(page, lambda found: _uncovered(boxes, found))
+    frames = _encode(strips, encoder)
+    inside = gap_costs(frames.readings) > INSIDE_WORD
+    page_scripts = np.bincount(frames.scripts[inside], minlength=len(encoder.scripts))
+    if strips and encoder.scripts[page_scripts.argmax()] in RIGHT_TO_LEFT:
+        # With the last line first, a phrase that runs on to the next line is still in one piece.
+        cuts = np.cumsum([len(strip.path) - 1 for strip in strips])[:-1]
+        order = np.concatenate(np.split(np.arange(len(inside)), cuts)[::-1])
+        strips, frames, inside = strips[::-1], Encoded(*(array[order] for array in frames)), inside[order]
+    track = _track(strips)
+    firsts = np.searchsorted(track.strips, np.arange(len(strips)))
+    given = fix_word_ends(frames.readings, list(boxes), track)
+    spans = runs(gap_costs(frames.readings) > INSIDE_WORD)
+    spans = spans[spans[:, 1] - spans[:, 0] > 1]
+    _join_broken_words(frames, spans, firsts)
+    votes = np.zeros((len(strips), len(encoder.scripts)), int)
+    np.add.at(votes, (track.strips[inside], frames.scripts[inside]), 1)
+    present = (votes >= _LEAST_SCRIPT_FRAMES) | (page_scripts == page_scripts.max())
+    likeliest = (votes + 1 + 10 * page_scripts / (page_scripts.sum() + 1)) * np.isin(encoder.scripts, BRAHMIC)
+    wall = ((0, BLOCK), (0, 0))
+    table = np.column_stack([given, np.reshape(boxes, (-1, 4))]).astype(np.int32)[given[:, 0].argsort(kind="stable")]
+    return {
+        "codes": np.pad(looks.encode(frames.looks, encoder.codebook), wall),
+        "readings": np.pad(frames.readings, wall[0]),
+        "points": np.pad(np.clip(np.rint(track.points[::BLOCK]), 0, 65535).astype(np.uint16), ((0, 1), (0, 0))),
+        "strips/first": firsts.astype(np.int32),
+        "strips/height": track.heights[firsts],
+        "strips/step_x": track.steps[firsts, 0],
+        "strips/step_y": track.steps[firsts, 1],
+        "strips/scripts": (present @ (1 << np.arange(len(encoder.scripts)))).astype(np.int32),
+        "strips/brahmic_script": likeliest.argmax(axis=1).astype(np.int32),
+        "spans/first": spans[:, 0].astype(np.int32),
+        "spans/end": spans[:, 1].astype(np.int32),
+    } | {f"boxes/{name}": table[:, n] for n, name in enumerate(("first", "end", "x", "y", "w", "h"))}
+
+
+def join_books(books: Sequence[Sequence[Arrays]]) -> Arrays:
+    """Lay pages end to end. `page_starts` and `book_starts` each end with the length of the tape."""
+    parts: dict[str, list[Array]] = {name: [] for name in books[0][0]}
+    page_starts, book_starts, length = [], [], 0
+
+    def add_margin() -> int:
+        for name, rows in (("codes", BOOK_MARGIN), ("readings", BOOK_MARGIN), ("points", BOOK_MARGIN // BLOCK)):
+            example = books[0][0][name]
+            parts[name].append(np.zeros((rows, *example.shape[1:]), example.dtype))
+        return BOOK_MARGIN
+
+    for pages in books:
+        book_starts.append(length)
+        length += add_margin()
+        for page in pages:
+            page_starts.append(length)
+            for name, array in page.items():
+                parts[name].append(array + length if name in _FRAME_NUMBERS else array)
+            length += len(page["codes"])
+        length += add_margin()
+    starts = {"page_starts": np.array([*page_starts, length]), "book_starts": np.array([*book_starts, length])}
+    return {name: np.concatenate(arrays) for name, arrays in parts.items()} | starts
+
+
+def _encode(strips: list[Strip], encoder: Encoder) -> Encoded:
+    if strips:
+        return encoder.encode([strip.ink for strip in strips])
+    none = np.zeros(0, np.int64)
+    return Encoded(np.zeros((0, encoder.codebook.shape[2]), np.float32), none, none, none)
+
+
+def _track(strips: list[Strip]) -> Track:
+    counts = [len(strip.path) - 1 for strip in strips]
+    points = np.vstack([np.zeros((0, 2)), *((strip.path[:-1] + strip.path[1:]) / 2 for strip in strips)])
+    steps = np.reshape([np.diff(strip.path, axis=0).mean(axis=0) for strip in strips], (-1, 2))
+    numbers = np.repeat(np.arange(len(strips)), counts)
+    heights = np.array([strip.height for strip in strips], np.float32)
+    return Track(points, steps[numbers].astype(np.float32), heights[numbers], numbers)
+
+
+def _uncovered(boxes: Sequence[Box], strips: list[Strip]) -> list[Box]:
+    """Return the boxes that no line runs through for at least half their length."""
+    track = _track(strips)
+
+    def covered(box: Box) -> bool:
+        marked = frames_under(box, track)
+        return marked is not None and np.hypot(*track.steps[marked[0]]) * (marked[1] - marked[0]) >= min(
+            box[2] / 2, box[2] - 8
+        )
+
+    return [box for box in boxes if not covered(box)]
+
+
+def _join_broken_words(frames: Encoded, spans: Array, firsts: Array) -> None:
+    """Where a line ends in a hyphen, let the gap up to the next line's first word pass for a blank."""
+    for following in np.unique(np.searchsorted(spans[:, 0], firsts[1:])):
+        if 0 < following < len(spans):
+            between = slice(spans[following - 1, 1], spans[following, 0])
+            hyphen = float(frames.hyphens[between][:4].max())
+            if hyphen > 0.2:
+                gap, blank = min(-np.log(1.001 - hyphen), _HALF_WORD_COST), 0.0
+                frames.readings[between] = with_costs(frames.readings[between], max(gap, 0.8), blank)

@@ -1,0 +1,34 @@
+"""The shape of strips and frames, shared by the line finder, the encoder and its training."""
+
+import cv2
+import numpy as np
+
+from bovw.arrays import Array
+
+STRIP_HEIGHT = 40
+FRAME_STEP = 4
+INK_SPREAD = 6.25
+"""Standard deviation of a strip's ink about its middle row, in strip pixels."""
+
+
+def ink_moments(ink: Array) -> tuple[float, float]:
+    """Return the mean row of the ink and its standard deviation."""
+    profile = ink.sum(axis=1, dtype=np.float64) + 1e-9
+    rows = np.arange(len(profile))
+    middle = float(np.average(rows, weights=profile))
+    return middle, float(np.sqrt(np.average((rows - middle) ** 2, weights=profile)))
+
+
+def ink_slant(ink: Array) -> float:
+    """Return how far upright strokes lean right, in columns for each row: the shear that makes them sharpest."""
+    leans = np.arange(-0.4, 1.5, 0.1)
+    rows, columns = np.nonzero(ink > 90)
+    if not len(rows):
+        return 0.0
+    rows, columns = (axis[:: len(rows) // 20_000 + 1] for axis in (rows, columns))
+    # Without the dither, a lean of exactly 0 or 1 would fall on whole columns and look sharper.
+    places = columns + np.random.default_rng(0).random(len(rows)) + len(ink)
+    profiles = (np.bincount((places + rows * lean).astype(np.intp)).astype(np.float32) for lean in leans)
+    sharpness = np.array([((profile - cv2.blur(profile, (15, 15)).ravel()) ** 2).sum() for profile in profiles])
+    near_best = np.maximum(sharpness - 0.9 * sharpness.max(), 0) + 1e-9
+    return float(np.average(leans, weights=near_best))

@@ -1,0 +1,1 @@
+"""From a page image to straight strips of text."""

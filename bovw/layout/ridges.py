@@ -1,0 +1,98 @@
+"""Trace lines of text as the ridges of blurred ink."""
+
+import cv2
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from bovw.arrays import Array
+from bovw.layout.ink import level_map, without_rules
+
+_ROWS_A_SCALE, _COLUMNS_A_SCALE = 3, 2
+_BRIDGE = 9 * _COLUMNS_A_SCALE
+"""The widest gap within a line, in cells."""
+
+
+def trace_lines(ink: Array, skew: float, scale: float) -> list[Array]:
+    """Return the middle of each line as points (x, y) in the pixels of `ink`, left to right."""
+    to_cells, size = level_map(ink.shape, skew, (_COLUMNS_A_SCALE / scale, _ROWS_A_SCALE / scale))
+    firm = without_rules(cv2.threshold(ink, 70, 255, cv2.THRESH_TOZERO)[1], round(6 * scale) | 1)
+    cell = (round(scale / _COLUMNS_A_SCALE) | 1, round(scale / _ROWS_A_SCALE) | 1)
+    cells = cv2.warpAffine(cv2.blur(firm, cell), to_cells, size).astype(np.float32)
+    gutters = _gutters(cells)
+    pieces = _ridge_pieces(cells, gutters)
+    to_pixels = cv2.invertAffineTransform(to_cells)
+    paths = (_smooth(line) for line in _join(pieces, gutters))
+    return [path @ to_pixels[:, :2].T + to_pixels[:, 2] for path in paths]
+
+
+def _gutters(cells: Array) -> Array:
+    """Mark blank channels that are several lines tall: no line crosses one."""
+    blank = (cells < 12).astype(np.uint8)
+    channel = np.ones((36 * _ROWS_A_SCALE + 1, 3), np.uint8)
+    channels = cv2.morphologyEx(blank, cv2.MORPH_OPEN, channel, borderValue=(0,))
+    # In a heading, with nothing above or below, every space would be such a channel.
+    beside = cv2.blur((cells > 40).astype(np.float32), (12 * _COLUMNS_A_SCALE, len(channel)))
+    return np.asarray((channels > 0) & (beside > 0.085))
+
+
+def _ridge_pieces(cells: Array, gutters: Array) -> list[Array]:
+    along = cv2.GaussianBlur(cells, (0, 0), sigmaX=2.2 * _COLUMNS_A_SCALE, sigmaY=0.62 * _ROWS_A_SCALE)
+    relief = along - cv2.GaussianBlur(along, (1, 0), sigmaX=0, sigmaY=1.3 * _ROWS_A_SCALE)
+    crest = relief >= cv2.dilate(relief, np.ones((2 * _ROWS_A_SCALE + 3, 1), np.uint8))
+    heights = relief[crest & (relief > 1)]
+    if not len(heights):
+        return []
+    typical = float((heights**2).sum() / heights.sum())
+    near_ink = cv2.dilate(cells, np.ones((_ROWS_A_SCALE + 2, 3), np.uint8)) > 25
+    crest &= (relief > 0.16 * typical) & near_ink & ~gutters
+    labels = cv2.connectedComponents(crest.astype(np.uint8))[1]
+    columns, rows = np.nonzero(labels.T)
+    order = np.argsort(labels[rows, columns], kind="stable")
+    points = np.column_stack([columns, rows, relief[rows, columns] / typical])[order]
+    return np.split(points, np.flatnonzero(np.diff(labels[rows, columns][order])) + 1) if len(order) else []
+
+
+def _join(pieces: list[Array], gutters: Array) -> list[Array]:
+    """Chain pieces end to start, nearest first, and drop chains too faint to be text."""
+    if not pieces:
+        return []
+    starts = np.array([(piece[0, 0], piece[:8, 1].mean()) for piece in pieces])
+    by_row = np.argsort(starts[:, 1])
+    rows = starts[by_row, 1]
+    links = []
+    for left, piece in enumerate(pieces):
+        x, y = piece[-1, 0], piece[-8:, 1].mean()
+        near = by_row[slice(*np.searchsorted(rows, [y - 1.5 * _ROWS_A_SCALE, y + 1.5 * _ROWS_A_SCALE]))]
+        near = near[(starts[near, 0] > x) & (starts[near, 0] <= x + _BRIDGE)]
+        for right in near:
+            gap, rise = starts[right, 0] - x, abs(starts[right, 1] - y)
+            if not gutters[int(y), int(x) : int(x + gap)].any():
+                links.append((gap + 3 * rise, left, int(right)))
+    after: dict[int, int] = {}
+    followers = set()
+    for _, left, right in sorted(links):
+        if left not in after and right not in followers:
+            after[left] = right
+            followers.add(right)
+    lines = []
+    for first in sorted(set(range(len(pieces))) - followers):
+        chain = [first]
+        while chain[-1] in after:
+            chain.append(after[chain[-1]])
+        line = np.vstack([pieces[number] for number in chain])
+        if line[:, 2].max() > 0.25 and len(line) > 2:
+            lines.append(line)
+    return lines
+
+
+def _smooth(line: Array) -> Array:
+    """Fit a straight line, then follow what is left of the ridge loosely."""
+    x, y, weight = line.T
+    first = int(x[0]) - 2
+    columns = np.arange(first, int(x[-1]) + 3)
+    middle_x, middle_y = np.average(x, weights=weight), np.average(y, weights=weight)
+    slope = (weight * (x - middle_x) * (y - middle_y)).sum() / ((weight * (x - middle_x) ** 2).sum() + 20000)
+    rest = y - middle_y - slope * (x - middle_x)
+    sums = [np.bincount(x.astype(int) - first, values, len(columns)) for values in (rest * weight, weight)]
+    bend, support = gaussian_filter1d(sums, 7 * _COLUMNS_A_SCALE, mode="constant")
+    return np.column_stack([columns, middle_y + slope * (columns - middle_x) + bend / (support + 1e-6)])

@@ -1,0 +1,89 @@
+"""Cut lines out of a page as straight, upright strips of one height."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bovw.arrays import Array, Box, kernel
+from bovw.geometry import FRAME_STEP, INK_SPREAD, STRIP_HEIGHT, ink_moments, ink_slant
+from bovw.layout.ink import LINE_SCALE, Ink, find_ink
+from bovw.layout.lines import Line, find_lines
+
+BLOCK = 8
+"""Strips are whole blocks of this many frames, and the map back to the page has one point for each."""
+_MARGIN = 6
+_SLANT_SAMPLE = 12
+
+
+@dataclass(frozen=True)
+class Strip:
+    ink: Array
+    path: Array
+    """The page's (x, y) under the middle row, at the left edge of each frame and at the strip's end."""
+    height: float
+    """In pixels of the page."""
+
+
+def cut_strips(page: Array, missed: Callable[[list[Strip]], list[Box]] = lambda _: []) -> list[Strip]:
+    """Return the strips of a grey page in reading order, then one for each box that `missed` names."""
+    ink = find_ink(page)
+    if ink is None:
+        return []
+    lines, blobs = find_lines(ink)
+    longest = sorted(lines, key=lambda line: -len(line.path))[:_SLANT_SAMPLE]
+    slant = ink_slant(np.hstack([cut_strip(ink, blobs, line, 0).ink for line in longest])) if lines else 0
+    strips = [cut_strip(ink, blobs, line, slant) for line in lines]
+    return strips + [cut_strip(ink, blobs, line, slant) for box in missed(strips) for line in _line_in(ink, box)]
+
+
+def _line_in(ink: Ink, box: Box) -> list[Line]:
+    x, y, width, height = (round(side * ink.zoom) for side in box)
+    pixels = ink.pixels[max(0, y) : y + height + 1, max(0, x) : x + width + 1]
+    if not pixels.any():
+        return []
+    middle, spread = ink_moments(pixels)
+    return [Line(np.array([[x, max(0, y) + middle], [x + width + 1, max(0, y) + middle]]), max(spread, LINE_SCALE / 2))]
+
+
+def cut_strip(ink: Ink, blobs: Array, line: Line, slant: float) -> Strip:
+    down = line.spread / INK_SPREAD
+    # Steep hands are also wide ones. A gradual rule keeps like pages alike, where a threshold would flip.
+    across = down * float(np.interp(slant, [0.35, 0.7], [1, 1.25]))
+    along = np.array([np.cos(ink.skew), np.sin(ink.skew)])
+    distance = (line.path - line.path[0]) @ along
+    width = -int(-(distance[-1] / across + 2 * _MARGIN) // (BLOCK * FRAME_STEP)) * BLOCK * FRAME_STEP
+    steps = (np.arange(width + 1) - _MARGIN) * across
+    beyond = steps - np.clip(steps, 0, distance[-1])
+    middles = np.column_stack([np.interp(steps, distance, axis) for axis in line.path.T]) + beyond[:, None] * along
+    drop = (np.array([-along[1], along[0]]) - slant * along) * down
+    foreign = np.zeros(0, bool) if line.foreign is None else line.foreign
+    pixels = np.zeros((STRIP_HEIGHT, width), np.uint8)
+    shown = int(distance[-1] / across) + 2 * _MARGIN
+    _sample(ink.pixels, blobs, foreign, middles[: min(shown, width)], drop, max(1, round(down * 0.8)), pixels)
+    return Strip(pixels, (middles[::FRAME_STEP] + 0.5) / ink.zoom, STRIP_HEIGHT * down / ink.zoom)
+
+
+@kernel
+def _sample(ink: Array, blobs: Array, foreign: Array, middles: Array, drop: Array, taps: int, strip: Array) -> None:
+    """Sample bilinearly, `taps` by `taps` times for each pixel, and leave out other lines' blobs."""
+    height, width = ink.shape
+    for row in range(STRIP_HEIGHT):
+        depth = row - STRIP_HEIGHT / 2 + 0.25
+        for column in range(len(middles)):
+            total = 0.0
+            for tap in range(taps * taps):
+                x = middles[column, 0] + depth * drop[0] + tap % taps - (taps - 1) / 2
+                y = middles[column, 1] + depth * drop[1] + tap // taps - (taps - 1) / 2
+                if not (0 <= x < width - 1 and 0 <= y < height - 1):
+                    continue
+                left, top = int(x), int(y)
+                a, b, c, d = ink[top, left], ink[top, left + 1], ink[top + 1, left], ink[top + 1, left + 1]
+                if not a | b | c | d:
+                    continue
+                blob = max(blobs[top, left], blobs[top, left + 1], blobs[top + 1, left], blobs[top + 1, left + 1])
+                if len(foreign) and foreign[blob]:
+                    continue
+                x, y = x - left, y - top
+                total += (a * (1 - x) + b * x) * (1 - y) + (c * (1 - x) + d * x) * y
+            strip[row, column] = total / (taps * taps)

@@ -1,0 +1,82 @@
+"""A vocabulary of visual words: a two-level tree of MiniBatchKMeans nodes over unit vectors."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bovw.arrays import Array, fast_kernel
+
+Spread = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
+"""Like `map`, but free to run its calls side by side."""
+
+_MOST_BRANCHES = 256
+SAMPLES_A_LEAF = 20
+
+
+class Vocabulary(NamedTuple):
+    branches: Array
+    """(size, branches): centres are columns, so that one pass compares a vector with all of them."""
+    leaves: Array
+    """(branches, size, leaves of a branch)."""
+
+    def __len__(self) -> int:
+        return int(self.leaves.shape[0] * self.leaves.shape[2])
+
+    def nearest(self, vectors: Array, count: int, beam: int) -> tuple[Array, Array]:
+        """Return each vector's `count` nearest leaves under its `beam` nearest branches, and their cosines."""
+        return _descend(vectors, self.branches, self.leaves, count, min(beam, len(self.leaves)))
+
+
+def branching_for(words: int) -> int:
+    """Return the tree's width: about 1,000 leaves for 5,000 words, and 65,536 for a million."""
+    return int(np.clip(round(32 * (words / 5000) ** 0.39 / 8) * 8, 8, _MOST_BRANCHES))
+
+
+def train_vocabulary(sample: Array, branching: int, spread: Spread) -> Vocabulary:
+    root = _cluster((sample[:: max(1, len(sample) // (200 * branching))], branching))
+    nearest = _descend(sample, root, np.zeros((branching, sample.shape[1], 1), np.float32), 1, 1)[0][:, 0]
+    # A branch that no sample chose still needs leaves, so each starts with its own centre.
+    parts = [(np.vstack([root[:, n], sample[nearest == n]]), branching) for n in range(branching)]
+    return Vocabulary(root, np.stack(spread(_cluster, parts)))
+
+
+def _cluster(job: tuple[Array, int]) -> Array:
+    from sklearn.cluster import MiniBatchKMeans  # a search should not pay for this import
+
+    vectors, count = job
+    if len(vectors) <= count:
+        centres = np.zeros((count, vectors.shape[1]), np.float32)
+        centres[: len(vectors)] = vectors
+    else:
+        means = MiniBatchKMeans(count, init="random", n_init=1, max_iter=4, compute_labels=False, random_state=0)
+        centres = means.fit(vectors).cluster_centers_
+    return np.ascontiguousarray((centres / (np.linalg.norm(centres, axis=1, keepdims=True) + 1e-9)).T, np.float32)
+
+
+@fast_kernel
+def _descend(vectors: Array, branches: Array, leaves: Array, count: int, beam: int) -> tuple[Array, Array]:
+    width = leaves.shape[2]
+    words, cosines = np.zeros((len(vectors), count), np.int32), np.zeros((len(vectors), count), np.float32)
+    to_branches, to_leaves = np.empty(branches.shape[1], np.float32), np.empty(beam * width, np.float32)
+    chosen = np.empty(beam, np.int32)
+    for number in range(len(vectors)):
+        _compare(vectors[number], branches, to_branches)
+        for rank in range(beam):
+            chosen[rank] = np.argmax(to_branches)
+            to_branches[chosen[rank]] = -2
+            _compare(vectors[number], leaves[chosen[rank]], to_leaves[rank * width : (rank + 1) * width])
+        for rank in range(count):
+            best = np.argmax(to_leaves)
+            words[number, rank], cosines[number, rank] = (chosen[best // width] * width + best % width, to_leaves[best])
+            to_leaves[best] = -2
+    return words, cosines
+
+
+@fast_kernel
+def _compare(vector: Array, centres: Array, cosines: Array) -> None:
+    cosines[:] = 0
+    for axis in range(len(vector)):
+        value, row = vector[axis], centres[axis]
+        for centre in range(len(cosines)):
+            cosines[centre] += value * row[centre]

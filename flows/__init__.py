@@ -1,0 +1,1 @@
+"""Prefect flows that fan work out over Dask."""

@@ -1,0 +1,1 @@
+"""All reading and writing: scans, box files, fonts, shards, vocabularies and snapshots."""

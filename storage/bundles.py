@@ -1,0 +1,133 @@
+"""Bundles: immutable folders of named arrays, as Zarr and Parquet that can be mapped without decoding.
+
+An array named `table/column` goes to `table.parquet`, and any other to the Zarr group `arrays.zarr`.
+`bundle.json` is written last, and lists each file with its size and checksum.
+"""
+
+import hashlib
+import json
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from bovw.arrays import Array, Arrays
+from bovw.errors import BadIndexError
+from storage.store import Store
+
+_ZARR = "arrays.zarr"
+_FOR_OTHER_READERS = "term"
+"""Searches find a term's postings by their offset, so this column is packed small and never mapped."""
+
+
+def write_bundle(store: Store, folder: str, arrays: Arrays, records: dict[str, pa.Table] | None = None) -> None:
+    """`records` are tables with text in them, which are read and not mapped."""
+    tables: dict[str, Arrays] = defaultdict(dict)
+    for name, array in arrays.items():
+        table, _, column = name.rpartition("/")
+        tables[table][column] = array
+    files, mapped = _zarr_files(tables.pop("", {}))
+    for table, columns in tables.items():
+        files[f"{table}.parquet"], offsets = _plain_parquet(columns)
+        mapped |= {f"{table}/{column}": (f"{table}.parquet", offset) for column, offset in offsets.items()}
+    for table, rows in (records or {}).items():
+        files[f"{table}.parquet"] = _parquet(rows, compression="zstd")
+    for name, content in files.items():
+        store.write(f"{folder}/{name}", content)
+    manifest = {
+        "files": {
+            name: {"bytes": len(data), "sha256": hashlib.sha256(data).hexdigest()} for name, data in files.items()
+        },
+        "arrays": {
+            name: {"file": file, "offset": offset, "dtype": arrays[name].dtype.str, "shape": arrays[name].shape}
+            for name, (file, offset) in mapped.items()
+        },
+    }
+    store.write(f"{folder}/bundle.json", json.dumps(manifest).encode())
+
+
+class Bundle:
+    def __init__(self, store: Store, folder: str) -> None:
+        self.store, self.folder = store, folder
+        try:
+            self.manifest: dict[str, Any] = json.loads(store.read(f"{folder}/bundle.json"))
+        except (FileNotFoundError, ValueError) as error:
+            raise self._damaged("bundle.json") from error
+
+    @property
+    def size(self) -> int:
+        return sum(file["bytes"] for file in self.manifest["files"].values())
+
+    def arrays(self) -> Arrays:
+        places = self.manifest["arrays"].items()
+        maps = {file: self._map(file) for file in {place["file"] for _, place in places if 0 not in place["shape"]}}
+        return {name: _view(maps.get(place["file"], b""), **place) for name, place in places}
+
+    def records(self, table: str) -> pa.Table:
+        name = f"{table}.parquet"
+        try:
+            return pq.ParquetFile(pa.BufferReader(self.store.read(f"{self.folder}/{name}"))).read(use_threads=False)
+        except (OSError, pa.ArrowException) as error:
+            raise self._damaged(name) from error
+
+    def _map(self, name: str) -> pa.Buffer:
+        path = self.store.path(f"{self.folder}/{name}")
+        if not path.is_file() or path.stat().st_size != self.manifest["files"][name]["bytes"]:
+            raise self._damaged(name)
+        # Unlike Python's own maps, Arrow's outlive their file descriptor, and a library has thousands of files.
+        with pa.memory_map(str(path)) as file:
+            return file.read_buffer()
+
+    def _damaged(self, name: str) -> BadIndexError:
+        return BadIndexError(f"the index is damaged: {self.folder}/{name} is missing or not whole")
+
+
+def _view(content: Any, file: str, offset: int, dtype: str, shape: list[int]) -> Array:
+    count = int(np.prod(shape))
+    array = np.frombuffer(content, dtype, count, offset if count else 0).reshape(shape)
+    array.flags.writeable = False
+    return array
+
+
+def _zarr_files(arrays: Arrays) -> tuple[dict[str, bytes], dict[str, tuple[str, int]]]:
+    import zarr  # only writers need it
+
+    memory: dict[str, Any] = {}
+    group, mapped = zarr.create_group(zarr.storage.MemoryStore(memory)), {}
+    for name, array in arrays.items():
+        one_chunk = tuple(max(1, side) for side in array.shape)
+        group.create_array(name, data=array, chunks=one_chunk, compressors=None, config={"write_empty_chunks": True})
+        mapped[name] = (f"{_ZARR}/{name}/c{'/0' * array.ndim}", 0)
+    return {f"{_ZARR}/{key}": value.to_bytes() for key, value in memory.items()}, mapped
+
+
+def _plain_parquet(columns: Arrays) -> tuple[bytes, dict[str, int]]:
+    """With no nulls, no compression and a single page, a column's chunk ends in its values as they are."""
+    schema = pa.schema(
+        [pa.field(name, pa.from_numpy_dtype(array.dtype), nullable=False) for name, array in columns.items()]
+    )
+    content = _parquet(
+        pa.table(columns, schema),
+        compression={name: "zstd" if name == _FOR_OTHER_READERS else "none" for name in columns},
+        column_encoding={name: "DELTA_BINARY_PACKED" if name == _FOR_OTHER_READERS else "PLAIN" for name in columns},
+        use_dictionary=False,
+        row_group_size=2**31 - 1,
+        data_page_size=2**31 - 1,
+        max_rows_per_page=2**31 - 1,
+    )
+    layout, offsets = pq.read_metadata(pa.BufferReader(content)), {}
+    for number, (name, array) in enumerate(columns.items()):
+        if name != _FOR_OTHER_READERS:
+            chunk = layout.row_group(0).column(number) if len(array) else None
+            offsets[name] = chunk.data_page_offset + chunk.total_compressed_size - array.nbytes if chunk else 0
+            if content[offsets[name] : offsets[name] + array.nbytes] != array.tobytes():
+                raise RuntimeError(f"pyarrow did not write the column {name} in one piece")
+    return content, offsets
+
+
+def _parquet(table: pa.Table, **options: Any) -> bytes:
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, **options)
+    return bytes(sink.getvalue())

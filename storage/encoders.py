@@ -1,0 +1,28 @@
+"""The encoder that ships with wordspot, and the copy that each index carries."""
+
+import hashlib
+from importlib.resources import files
+
+from bovw.errors import BadIndexError
+from storage.store import Store
+
+
+def shipped_encoder() -> bytes:
+    return files("storage").joinpath("encoder.onnx").read_bytes()
+
+
+def encoder_hash(model_file: bytes) -> str:
+    return hashlib.sha256(model_file).hexdigest()
+
+
+def keep_encoder(store: Store, model_file: bytes) -> str:
+    digest = encoder_hash(model_file)
+    store.write(f"encoders/{digest}.onnx", model_file)
+    return digest
+
+
+def read_encoder(store: Store, digest: str) -> bytes:
+    name = f"encoders/{digest}.onnx"
+    if not store.exists(name) or encoder_hash(model_file := store.read(name)) != digest:
+        raise BadIndexError(f"the index is damaged: {name} is missing or not whole")
+    return model_file

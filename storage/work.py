@@ -1,0 +1,47 @@
+"""Pages that are read but not yet in a shard. Their names follow from content and settings, so a rerun finds them."""
+
+import io
+import zipfile
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bovw.arrays import Arrays
+from storage.store import Store
+
+
+@dataclass(frozen=True)
+class ReadPage:
+    arrays: Arrays = field(repr=False)
+    width: int = 0
+    height: int = 0
+    error: str = ""
+
+    @property
+    def words(self) -> int:
+        return len(self.arrays["spans/first"])
+
+
+def save_page(store: Store, key: str, page: ReadPage) -> None:
+    content = io.BytesIO()
+    np.savez(content, allow_pickle=False, size=[page.width, page.height], error=page.error, **page.arrays)
+    store.write(_name(key), content.getvalue(), durable=False)
+
+
+def load_page(store: Store, key: str) -> ReadPage | None:
+    """Return None for a page that is absent, or that a crash left half written."""
+    try:
+        arrays = dict(np.load(io.BytesIO(store.read(_name(key)))))
+    except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile):
+        return None
+    width, height = arrays.pop("size").tolist()
+    error = str(arrays.pop("error"))
+    return ReadPage(arrays, width, height, error)
+
+
+def forget_pages(store: Store, keys: list[str]) -> None:
+    store.delete([_name(key) for key in keys])
+
+
+def _name(key: str) -> str:
+    return f"work/{key}.npz"

@@ -1,0 +1,50 @@
+"""The command line. Results go to standard output, and progress and errors to standard error."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import NoReturn
+
+from bovw.errors import BadCallError, WordspotError
+from wordspot.commands import demo, evaluate, ingest, inspect, search, serve, status
+from wordspot.commands.terminal import say
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise BadCallError(f"{message} (see {self.prog} --help)")
+
+
+def run(arguments: Sequence[str]) -> int:
+    parser = _Parser(prog="wordspot", description="Search scanned books that OCR can't read.")
+    parser.add_argument("--version", action="version", version=f"wordspot {version('wordspot')}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, module in {
+        "demo": demo, "ingest": ingest, "search": search, "serve": serve,
+        "status": status, "inspect": inspect, "eval": evaluate,
+    }.items():  # fmt: skip
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_options(command)
+        command.set_defaults(run=module.run)
+    try:
+        options = parser.parse_args(arguments)
+        return int(options.run(options))
+    except WordspotError as error:
+        say(f"wordspot: {error}")
+        return error.exit_code
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        say(f"wordspot: {error.filename}: {error.strerror}" if error.filename else f"wordspot: {error}")
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def main() -> None:
+    # Matrices here are small, and idle BLAS threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""A small library that wordspot prints for itself."""
