@@ -1,0 +1,1 @@
+"""The recipe that trains the encoder on rendered text. Not in the wheel."""

@@ -1,0 +1,33 @@
+"""Fetch, train and export the encoder. Run again, it resumes from its checkpoint."""
+
+import argparse
+from pathlib import Path
+
+import cv2
+import torch
+
+from training.export import export
+from training.fetch import HERE, WORK, fetch
+from training.train import train
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="training/run", description=__doc__)
+    parser.add_argument("--steps", type=int, default=40_000)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--threads", type=int, default=1, help="threads for the network")
+    parser.add_argument("--renderers", type=int, default=1, help="processes that draw lines")
+    parser.add_argument("--checkpoint", type=Path, default=WORK / "checkpoint.pt")
+    parser.add_argument("--output", type=Path, default=HERE.parent / "storage" / "encoder.onnx")
+    parser.add_argument("--fetch-only", action="store_true", help="only gather the fonts and word lists")
+    options = parser.parse_args()
+    torch.set_num_threads(options.threads)
+    cv2.setNumThreads(0)
+    fetch()
+    if not options.fetch_only:
+        train(options.checkpoint, options.steps, options.seed, options.renderers)
+        export(options.checkpoint, options.output)
+
+
+if __name__ == "__main__":
+    main()

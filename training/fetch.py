@@ -1,0 +1,65 @@
+"""Fetch the fonts and word lists from Debian and npm into the work folder. Nothing is installed."""
+
+import io
+import subprocess
+import tarfile
+import tempfile
+from pathlib import Path
+
+from fontTools.ttLib import TTFont
+
+HERE = Path(__file__).parent
+WORK = HERE.parent / ".training"
+FONTS, WORDS = WORK / "fonts", WORK / "words"
+_WANTED_WEIGHTS = ("-400-", "-700-")
+
+
+def fetch() -> None:
+    if (WORK / "fetched").exists():
+        return
+    FONTS.mkdir(parents=True, exist_ok=True)
+    WORDS.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=WORK) as folder:
+        _run(folder, "apt-get", "download", *(HERE / "debian-packages.txt").read_text().split())
+        for package in sorted(Path(folder).glob("*.deb")):
+            with (
+                subprocess.Popen(["dpkg-deb", "--fsys-tarfile", package], stdout=subprocess.PIPE) as unpack,
+                tarfile.open(fileobj=unpack.stdout, mode="r|") as archive,
+            ):
+                _keep(archive, package.name.split("_")[0], folder)
+        _run(folder, "npm", "pack", "--silent", *(HERE / "npm-packages.txt").read_text().split())
+        for package in sorted(Path(folder).glob("*.tgz")):
+            with tarfile.open(package) as archive:
+                _keep(archive, package.stem, folder)
+    (WORK / "fetched").touch()
+
+
+def _keep(archive: tarfile.TarFile, package: str, scratch: str) -> None:
+    for member in archive:
+        name = Path(member.name)
+        web_font = name.suffix == ".woff" and any(weight in name.name for weight in _WANTED_WEIGHTS)
+        if not member.isfile() or not (web_font or name.suffix in (".ttf", ".otf", ".traineddata")):
+            continue
+        content = archive.extractfile(member).read()  # type: ignore[union-attr]
+        if name.suffix == ".traineddata":
+            _list_words(name.stem, content, scratch)
+            continue
+        (FONTS / package).mkdir(exist_ok=True)
+        if web_font:
+            font = TTFont(io.BytesIO(content))
+            font.flavor = None
+            font.save(FONTS / package / f"{name.stem}.ttf")
+        else:
+            (FONTS / package / name.name).write_bytes(content)
+
+
+def _list_words(language: str, model: bytes, scratch: str) -> None:
+    """Tesseract's language files hold large lists of inflected words."""
+    (Path(scratch) / "model").write_bytes(model)
+    _run(scratch, "combine_tessdata", "-u", "model", f"{language}.")
+    parts = (f"{language}.lstm-unicharset", f"{language}.lstm-word-dawg")
+    _run(scratch, "dawg2wordlist", *parts, str(WORDS / f"{language}.txt"))
+
+
+def _run(folder: str, *command: str) -> None:
+    subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
