@@ -11,6 +11,7 @@ from bovw.arrays import Array
 from bovw.geometry import FRAME_STEP, STRIP_HEIGHT
 from training.compose import Compositor, Line, Word
 from training.faces import Style
+from training.pictures import picture_line
 from training.wear import wear
 from training.words import is_readable, pick_word
 
@@ -18,6 +19,7 @@ FRAMES = 4096
 IN_WORD = -1
 _TOKEN_NUMBER = {token: number for number, token in enumerate(TOKENS)}
 _SYLLABLE = regex.compile(r"(?:\p{L}\p{M}*?\p{ccc=9}(?=\p{L}))*\X")
+_PICTURE_SHARE = 0.06
 _SLACK = 1.5
 """How many frames beyond its syllable's ink a token may be read."""
 
@@ -40,6 +42,9 @@ def make_batch(styles: dict[str, Style], seed: str) -> Batch:
     rng = Random(seed)
     builder = _Builder(rng)
     while builder.used < FRAMES:
+        if rng.random() < _PICTURE_SHARE:
+            picture = picture_line(rng)
+            builder.add(picture, picture.ink)
         style = rng.choices(list(styles.values()), [style.share for style in styles.values()])[0]
         texts = _pick_texts(rng, style, styles)
         builder.add_pair(texts, style, _partner(rng, style, styles))
@@ -82,14 +87,14 @@ class _Builder:
         # A new order gives each word new neighbours, so its frames learn to leave them out.
         shuffled = self.rng.sample(numbered, len(numbered))
         lines = Compositor(self.rng, first).set(numbered), Compositor(self.rng, second).set(shuffled)
-        placed = self._add(lines[0], lines[1].ink), self._add(lines[1], lines[0].ink)
+        placed = self.add(lines[0], lines[1].ink), self.add(lines[1], lines[0].ink)
         for number in placed[0].keys() & placed[1].keys():
             for here, there in ((0, 1), (1, 0)):
                 (word, frames), (twin, _) = placed[here][number], placed[there][number]
                 share = np.interp(frames + 0.5, word.columns, word.share)
                 self.twins[frames] = np.interp(share, twin.share, twin.columns) - 0.5
 
-    def _add(self, line: Line, neighbour: Array) -> dict[int, tuple[Word, Array]]:
+    def add(self, line: Line, neighbour: Array) -> dict[int, tuple[Word, Array]]:
         strip, columns = wear(line, neighbour, self.rng)
         start, self.used = self.used, self.used + strip.shape[1] // FRAME_STEP
         self.tape[:, start * FRAME_STEP : self.used * FRAME_STEP] = strip

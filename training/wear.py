@@ -32,7 +32,7 @@ def wear(line: Line, neighbour: Array, rng: Random) -> tuple[Array, Array]:
     return _scan(ink, rng), columns[::OVERSAMPLING]
 
 
-def _noise(rng: Random, grain: float, shape: tuple[int, ...]) -> Array:
+def noise(rng: Random, grain: float, shape: tuple[int, ...]) -> Array:
     top, left = (rng.randrange(most - size) for most, size in zip(_NOISE_SHAPE, shape, strict=True))
     return _noise_sheet(grain)[top : top + shape[0], left : left + shape[1]]
 
@@ -51,27 +51,27 @@ def _warp(ink: Array, line: Line, middle: float, spread: float, rng: Random) -> 
     step = FRAME_STEP * OVERSAMPLING
     width = max(3, round(ink.shape[1] * stretch / step)) * step
     shape = (_HEIGHT, width)
-    pace = np.exp(_noise(rng, 12, (1, width))[0] * (0.16 if line.by_hand else 0.04))
+    pace = np.exp(noise(rng, 12, (1, width))[0] * (0.16 if line.by_hand else 0.04))
     columns = np.cumsum(pace) * np.float32(ink.shape[1] / pace.sum())
     rows = (np.arange(_HEIGHT, dtype=np.float32)[:, None] - _HEIGHT / 2) / np.float32(zoom)
     # The line finder sets a page's strokes upright, but italic words among roman ones keep their lean.
     upright = line.slant if line.by_hand or rng.random() < 0.4 else 0
     lean = upright + rng.gauss(0, 0.17 if line.by_hand else 0.06)
     x = columns - rows * np.float32(lean)
-    sway = _noise(rng, 60, (1, width)) * np.float32(rng.uniform(0, 2.5))
+    sway = noise(rng, 60, (1, width)) * np.float32(rng.uniform(0, 2.5))
     y = rows + np.float32(middle + rng.gauss(0, 1.5)) + sway
     if line.by_hand or rng.random() < 0.6:
         grain, amount = rng.choice([(5, 0.9), (8, 1.5), (12, 2.0)])
         amount *= rng.uniform(0.4, 1.2) if line.by_hand else rng.uniform(0.2, 0.9)
-        x = cv2.scaleAdd(_noise(rng, grain, shape), amount, x)
-        y = cv2.scaleAdd(_noise(rng, grain, shape), amount, y)
+        x = cv2.scaleAdd(noise(rng, grain, shape), amount, x)
+        y = cv2.scaleAdd(noise(rng, grain, shape), amount, y)
     return cv2.remap(ink, x, y, cv2.INTER_LINEAR), columns
 
 
 def wear_ink(ink: Array, rng: Random, gentle: bool) -> Array:
     """Spread or starve the ink unevenly, which fills and breaks strokes."""
     if rng.random() < (0.3 if gentle else 0.08):
-        return ink * (1 - np.float32(rng.uniform(0, 0.2)) * np.abs(_noise(rng, 8, ink.shape)))
+        return ink * (1 - np.float32(rng.uniform(0, 0.2)) * np.abs(noise(rng, 8, ink.shape)))
     if not gentle and rng.random() < 0.08:
         ink = cv2.dilate(ink, np.ones((rng.randint(1, 2), rng.randint(2, 3)), np.uint8))
     soft = cv2.GaussianBlur(ink, (0, 0), rng.uniform(0.6, 1.4 if gentle else 2.0))
@@ -79,7 +79,7 @@ def wear_ink(ink: Array, rng: Random, gentle: bool) -> Array:
     body = float((sample * sample).sum() / (sample.sum() + 1e-6)) + 1e-3
     roughness = rng.uniform(0.03, 0.3) * body
     grain = cv2.addWeighted(
-        _noise(rng, rng.choice([0.8, 1.5, 2.5]), ink.shape), roughness, _noise(rng, 12, ink.shape), roughness / 2, 0
+        noise(rng, rng.choice([0.8, 1.5, 2.5]), ink.shape), roughness, noise(rng, 12, ink.shape), roughness / 2, 0
     )
     level, sharpness = body * rng.triangular(0.25, 1.15, 0.62), rng.choice([1.2, 2, 4, 10]) / body
     worn = (soft + grain * np.minimum(soft * np.float32(4 / body), 1) - np.float32(level)) * np.float32(sharpness)
@@ -113,6 +113,6 @@ def _scan(ink: Array, rng: Random) -> Array:
         strip /= max(float(strip.max()), 0.3)
     strip *= np.float32(rng.uniform(0.75, 1.2))
     if rng.random() < 0.5:
-        strip += _noise(rng, rng.choice([0.4, 0.8]), strip.shape) * np.float32(rng.triangular(0, 0.13, 0))
-        strip += _noise(rng, 12, strip.shape) * np.float32(rng.uniform(0, 0.05))
+        strip += noise(rng, rng.choice([0.4, 0.8]), strip.shape) * np.float32(rng.triangular(0, 0.13, 0))
+        strip += noise(rng, 12, strip.shape) * np.float32(rng.uniform(0, 0.05))
     return np.clip(strip, 0, 1)

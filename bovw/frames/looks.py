@@ -1,14 +1,16 @@
 """Looks: a unit vector for each frame, stored as a code of 8 bytes, and aligned by dynamic time warping.
 
-A codebook has the shape (bytes, 256, size), and a code stands for the sum of the vectors that it picks.
+A codebook has the shape (8, 256, SIZE), and a code stands for the sum of the vectors that it picks.
 """
 
 import numpy as np
 
 from bovw.arrays import Array, fast_kernel, unit
 
-_NEVER = 1e6
-_WARP_COST = 0.04
+SIZE = 48
+_RUN = 128
+_NEVER = np.float32(1e7)
+_WARP_COST = np.float32(0.04)
 
 
 def encode(looks: Array, codebook: Array) -> Array:
@@ -47,25 +49,20 @@ def _take_nearest(rest: Array, centres: Array, bias: Array, first: int) -> Array
 
 @fast_kernel
 def decode(codes: Array, codebook: Array) -> Array:
-    looks = np.empty((len(codes), codebook.shape[2]), np.float32)
+    looks = np.empty((len(codes), SIZE), np.float32)
     for frame in range(len(codes)):
-        _decode_one(codes[frame], codebook, looks[frame])
+        a, b, c, d = codes[frame, 0], codes[frame, 1], codes[frame, 2], codes[frame, 3]
+        e, f, g, h = codes[frame, 4], codes[frame, 5], codes[frame, 6], codes[frame, 7]
+        square = np.float32(1e-12)
+        for axis in range(SIZE):
+            value = codebook[0, a, axis] + codebook[1, b, axis] + codebook[2, c, axis] + codebook[3, d, axis]
+            value += codebook[4, e, axis] + codebook[5, f, axis] + codebook[6, g, axis] + codebook[7, h, axis]
+            looks[frame, axis] = value
+            square += value * value
+        scale = np.float32(1) / np.sqrt(square)
+        for axis in range(SIZE):
+            looks[frame, axis] *= scale
     return looks
-
-
-@fast_kernel
-def _decode_one(code: Array, codebook: Array, look: Array) -> None:
-    look[:] = 0
-    for byte in range(len(code)):
-        vector = codebook[byte, code[byte]]
-        for axis in range(len(look)):
-            look[axis] += vector[axis]
-    square = np.float32(1e-12)
-    for axis in range(len(look)):
-        square += look[axis] * look[axis]
-    scale = np.float32(1) / np.sqrt(square)
-    for axis in range(len(look)):
-        look[axis] *= scale
 
 
 @fast_kernel
@@ -77,48 +74,61 @@ def warp(
     Steps are (1, 1), (1, 2) and (2, 1), and each query frame pays once. `opening` and `closing` are the
     costs of starting and ending on each frame.
     """
-    count, size = query.shape
-    padded = (count + 15) // 16 * 16
-    columns = np.zeros((size, padded), np.float32)
-    columns[:, :count] = query.T
-    costs, starts = np.full(len(codes), _NEVER, np.float32), np.zeros(len(codes), np.int32)
-    # Row 1 is the state before the first query frame, and row 0 can never be reached.
-    totals, origins = np.full((3, padded + 2), _NEVER, np.float32), np.zeros((3, padded + 2), np.int32)
-    unlike, look = np.zeros((2, padded + 1), np.float32), np.empty(size, np.float32)
-    for frame in range(len(codes)):
-        if walls[frame]:
-            totals[:] = _NEVER
-            continue
-        _decode_one(codes[frame], codebook, look)
-        here, before = unlike[frame % 2], unlike[1 - frame % 2]
-        _unlikeness(look, columns, here[1:])
-        now, last, earlier = totals[frame % 3], totals[(frame + 2) % 3], totals[(frame + 1) % 3]
-        now_from, last_from, earlier_from = (origins[frame % 3], origins[(frame + 2) % 3], origins[(frame + 1) % 3])
-        last[1], last_from[1] = opening[frame], frame
-        for row in range(padded):
-            straight = last[row + 1] + here[row + 1]
-            stretched = earlier[row + 1] + np.float32(0.5) * (here[row + 1] + before[row + 1]) + np.float32(_WARP_COST)
-            squeezed = last[row] + here[row + 1] + here[row] + np.float32(_WARP_COST)
-            origin = earlier_from[row + 1] if stretched < straight else last_from[row + 1]
-            total = min(straight, stretched)
-            now_from[row + 2] = last_from[row] if squeezed < total else origin
-            now[row + 2] = min(total, squeezed)
-        costs[frame], starts[frame] = (now[count + 1] + closing[frame]) / count, now_from[count + 1]
+    count = len(query)
+    costs, starts = np.empty(len(codes), np.float32), np.empty(len(codes), np.int32)
+    # Row 1 is the state before the first query frame, and row 0 can't be reached. The first two columns
+    # carry over from the run of frames before.
+    totals, origins = np.full((count + 2, _RUN + 2), _NEVER, np.float32), np.zeros((count + 2, _RUN + 2), np.int32)
+    unlike, looks = np.zeros((count + 2, _RUN + 2), np.float32), np.zeros((_RUN, SIZE), np.float32)
+    blocked = np.zeros(_RUN, np.float32)
+    for first in range(0, len(codes), _RUN):
+        length = min(_RUN, len(codes) - first)
+        decoded = decode(codes[first : first + length], codebook)
+        for frame in range(length):
+            blocked[frame] = _NEVER if walls[first + frame] else 1
+            totals[1, frame + 1], origins[1, frame + 1] = opening[first + frame], first + frame
+            for axis in range(SIZE):
+                looks[frame, axis] = decoded[frame, axis]
+        _unlikeness(query, looks, blocked, unlike)
+        for row in range(2, count + 2):
+            _advance(totals[row], origins[row], totals[row - 1], origins[row - 1], totals[row - 2], origins[row - 2], unlike[row], unlike[row - 1])
+        for frame in range(length):
+            costs[first + frame] = (totals[-1, frame + 2] + closing[first + frame]) / count
+            starts[first + frame] = origins[-1, frame + 2]
+        for row in range(count + 2):
+            for column in range(2):
+                totals[row, column], origins[row, column] = totals[row, _RUN + column], origins[row, _RUN + column]
+                unlike[row, column] = unlike[row, _RUN + column]
     return costs, starts
 
 
 @fast_kernel
-def _unlikeness(look: Array, columns: Array, costs: Array) -> None:
-    costs[:] = 1
-    for axis in range(0, len(look), 4):
-        a, b, c, d = look[axis], look[axis + 1], look[axis + 2], look[axis + 3]
-        for row in range(len(costs)):
-            costs[row] -= (
-                a * columns[axis, row]
-                + b * columns[axis + 1, row]
-                + c * columns[axis + 2, row]
-                + d * columns[axis + 3, row]
-            )
+def _advance(
+    now: Array, now_from: Array, last: Array, last_from: Array, earlier: Array, earlier_from: Array, cost: Array, last_cost: Array
+) -> None:
+    """Take one more query frame. No step stays within a row, so a row's cells can be worked out together."""
+    for column in range(_RUN):
+        here = cost[column + 2]
+        straight = last[column + 1] + here
+        stretched = last[column] + np.float32(0.5) * (here + cost[column + 1]) + _WARP_COST
+        squeezed = earlier[column + 1] + here + last_cost[column + 2] + _WARP_COST
+        from_straight, from_stretched, from_squeezed = last_from[column + 1], last_from[column], earlier_from[column + 1]
+        origin, total = from_stretched if stretched < straight else from_straight, min(straight, stretched)
+        now_from[column + 2], now[column + 2] = from_squeezed if squeezed < total else origin, min(total, squeezed)
+
+
+@fast_kernel
+def _unlikeness(query: Array, looks: Array, bases: Array, costs: Array) -> None:
+    """Take cosines from `bases`. BLAS would round by a frame's place in the batch, and so by the shards' layout."""
+    for row in range(len(query)):
+        for frame in range(0, _RUN, 4):
+            a = b = c = d = np.float32(0)
+            for axis in range(SIZE):
+                value = query[row, axis]
+                a, b = a + value * looks[frame, axis], b + value * looks[frame + 1, axis]
+                c, d = c + value * looks[frame + 2, axis], d + value * looks[frame + 3, axis]
+            costs[row + 2, frame + 2], costs[row + 2, frame + 3] = bases[frame] - a, bases[frame + 1] - b
+            costs[row + 2, frame + 4], costs[row + 2, frame + 5] = bases[frame + 2] - c, bases[frame + 3] - d
 
 
 def blend(first: Array, others: list[Array], weights: list[float]) -> Array:

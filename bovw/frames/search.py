@@ -34,6 +34,8 @@ class Tuning:
     p1: float = 0.0
     p2: float = 0.0
     p3: float = 0.0
+    p4: float = 0.0
+    p5: float = 0.0
 
 
 class _Found(NamedTuple):
@@ -110,9 +112,14 @@ class TapeSearcher:
         if not ways:
             raise BadCallError("no writing was found in the image")
         trials = [self._run(self._look_plan(Probe(way.looks)), self.tuning.depth // 3, allowed)[0] for way in ways]
-        best = int(
-            np.argmax([np.log(trial.chances[:3] + 1e-30).mean() if len(trial.chances) else -99 for trial in trials])
-        )
+        # Few frames match by chance more easily than many.
+        merits = [
+            np.log(trial.chances[:3] + 1e-30).mean() + self.tuning.p4 * np.log(len(way.looks)) if len(trial.chances) else -99
+            for trial, way in zip(trials, ways, strict=True)
+        ]
+        if self.tuning.p5:
+            merits = [np.mean(np.log(1e-30+t.chances[:3])-np.log(1-t.chances[:3]+1e-9))+ self.tuning.p4 * np.log(len(w.looks)) for t,w in zip(trials,ways)]
+        best = int(np.argmax(merits))
         return self._expand(Probe(ways[best].looks), ways[best], trials[best])
 
     def _expand(self, probe: Probe, example: Frames, found: _Found) -> _Plan:

@@ -1,41 +1,50 @@
-"""Cut strips from a picture of one word, whose scale is not known."""
+"""Clean a picture of one word, and cut strips from it at any size, height and slant."""
+
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from bovw.arrays import Array
+from bovw.arrays import Array, runs
 from bovw.geometry import ink_moments, ink_slant
 from bovw.layout.ink import LINE_SCALE, Ink, darkness, is_negative, resize
 from bovw.layout.lines import Line
 from bovw.layout.strips import cut_strip
 
-_SIZES = 1.17 ** np.arange(-2, 4)
-_SHIFTS = (0.0, -0.3, 0.3)
-"""The middle of one word's ink may be this far from its line's, in spreads."""
 _MOST_HEIGHT = 160
+_FIRM = 90
 
 
-def strips_of_crop(picture: Array) -> list[Array]:
-    """Return the word at each size, height and slant that its line might have had. A blank picture gives none."""
+class Cut(NamedTuple):
+    """A guess at the word's line. `size` and `shift` are in units of the word's own spread."""
+
+    size: float
+    shift: float
+    slant: float
+
+
+class Crop:
+    def __init__(self, ink: Array) -> None:
+        self.ink, self.lean = ink, ink_slant(ink)
+        self._middle, self._spread = ink_moments(ink * (ink > _FIRM))
+        self._ends = np.flatnonzero((ink > _FIRM).any(axis=0))[[0, -1]]
+
+    def strip(self, cut: Cut) -> Array:
+        spread = max(self._spread, 2)
+        row, overhang = self._middle + cut.shift * spread, 2 + cut.slant * spread
+        path = np.array([[self._ends[0] - overhang, row], [self._ends[1] + overhang, row]])
+        blobs = np.zeros(self.ink.shape, np.int32)
+        return cut_strip(Ink(self.ink, 1, 0), blobs, Line(path, spread * cut.size), cut.slant).ink
+
+
+def clean_crop(picture: Array) -> Crop | None:
+    """Return None for a picture with no writing."""
     ink = _ink(resize(picture, min(1, _MOST_HEIGHT / len(picture))))
-    if not (ink > 90).any():
-        return []
-    ink = resize(ink, min(4, LINE_SCALE / 1.3 / max(ink_moments(ink * (ink > 90))[1], 1)))
-    ink = np.pad(_without_neighbours(ink), 4)
-    columns = np.flatnonzero((ink > 90).any(axis=0))
-    if not len(columns):
-        return []
-    middle, spread = ink_moments(ink * (ink > 90))
-    lean = ink_slant(ink)
-    page, blobs = Ink(ink, 1, 0), np.zeros(ink.shape, np.int32)
-    return [
-        cut_strip(
-            page, blobs, Line(np.column_stack([columns[[0, -1]] + [-2, 3], [row, row]]), max(spread, 2) * size), slant
-        ).ink
-        for slant in ([0.0] if lean < 0.2 else [0.0, lean] if lean < 0.6 else [0.0, lean - 0.15, lean + 0.15])
-        for size in _SIZES
-        for row in middle + spread * np.array(_SHIFTS)
-    ]
+    if not (ink > _FIRM).any():
+        return None
+    ink = resize(ink, min(4, LINE_SCALE / 1.3 / max(ink_moments(ink * (ink > _FIRM))[1], 1)))
+    ink = _sharpened(np.pad(_bridged(_without_neighbours(ink)), 4))
+    return Crop(ink) if (ink > _FIRM).any() else None
 
 
 def _ink(picture: Array) -> Array:
@@ -43,19 +52,44 @@ def _ink(picture: Array) -> Array:
     if (cv2.absdiff(picture, smooth) > 0.3 * np.ptp(picture)).mean() > 0.03:  # speckle
         picture = np.where(cv2.absdiff(picture, smooth) > 0.15 * np.ptp(picture), smooth, picture)
     # Heavy type fills half of a tight crop, so the rim must agree that the ground is dark.
-    rim = np.concatenate([picture[0], picture[-1]])
-    if is_negative(picture) and np.median(rim) < picture.mean():
+    if is_negative(picture) and np.median(picture[[0, -1]]) < picture.mean():
         picture = 255 - picture
     return darkness(picture, max(16, len(picture)))
 
 
 def _without_neighbours(ink: Array) -> Array:
-    """Erase strokes that reach in from the lines above and below, and stop short of this one."""
-    middle, spread = ink_moments(ink * (ink > 90))
-    _, blobs, stats, _ = cv2.connectedComponentsWithStats((ink > 90).astype(np.uint8))
+    """In a loose crop, erase strokes that reach in from the lines above and below and stop short of this one."""
+    middle, spread = ink_moments(ink * (ink > _FIRM))
+    if len(ink) < 6 * spread:
+        return ink
+    _, blobs, stats, _ = cv2.connectedComponentsWithStats((ink > _FIRM).astype(np.uint8))
     top, bottom = stats[:, cv2.CC_STAT_TOP], stats[:, cv2.CC_STAT_TOP] + stats[:, cv2.CC_STAT_HEIGHT]
-    rows = np.flatnonzero((ink[:, :] > 90).any(axis=1))
-    loose = len(ink) > 6.5 * spread and len(rows)
-    foreign = ((top == 0) & (bottom < middle - 1.5 * spread)) | ((bottom == len(ink)) & (top > middle + 1.5 * spread))
-    foreign[0] = False
-    return np.where(cv2.dilate(foreign[blobs].astype(np.uint8), np.ones((3, 3), np.uint8)), 0, ink) if loose else ink
+    foreign = (top == 0) & (bottom < middle - 1.5 * spread) | (bottom == len(ink)) & (top > middle + 1.5 * spread)
+    return np.where(cv2.dilate(foreign[blobs].astype(np.uint8), np.ones((3, 3), np.uint8)), 0, ink)
+
+
+def _bridged(ink: Array) -> Array:
+    """Carry strokes across a blank band through the word, such as a fold or a scratch leaves."""
+    profile, lean, mended = ink.mean(axis=1), ink_slant(ink), ink.copy()
+    columns = np.arange(ink.shape[1])
+    for first, end in runs(profile < 0.2 * profile.max()):
+        above, below = first - 2, end + 1
+        if above >= 0 and below < len(ink) and min(profile[above], profile[below]) > 0.35 * profile.max():
+            for row in range(above + 1, below):
+                share = (row - above) / (below - above)
+                upper, lower = (np.interp(columns + lean * (row - edge), columns, ink[edge]) for edge in (above, below))
+                mended[row] = np.maximum(ink[row], (1 - share) * upper + share * lower)
+    return mended
+
+
+def _sharpened(ink: Array) -> Array:
+    """Undo a heavy blur by Richardson and Lucy's iteration. The steepest edges say how wide the blur is."""
+    seen = ink.astype(np.float32) + 1
+    blur = 0.45 * 255 / (np.percentile(np.hypot(*np.gradient(seen))[ink > 40], 95) + 1) if (ink > 40).any() else 0
+    if blur < P[0]:
+        return ink
+    sharp = seen.copy()
+    for _ in range(P[1]):
+        sharp *= cv2.GaussianBlur(seen / cv2.GaussianBlur(sharp, (0, 0), blur*P[2]), (0, 0), blur*P[2])
+    return np.asarray(np.clip(sharp * (255 / np.percentile(sharp[sharp > 60], 75)), 0, 255), np.uint8)
+P=[1.6,15,1]
