@@ -13,8 +13,16 @@ class BadCallError(WordspotError):
     exit_code = 2
 
 
-class UnreadableImageError(WordspotError):
-    """A file is not an image that can be decoded."""
+class NotFoundError(BadCallError):
+    """There is no such book or page."""
+
+
+class ForbiddenError(BadCallError):
+    """The book's `access` does not allow this."""
+
+
+class UnreadableError(WordspotError):
+    """A file is damaged, or not what its name says, or past a limit."""
 
 
 class BadIndexError(WordspotError):
@@ -23,3 +31,15 @@ class BadIndexError(WordspotError):
 
 class UnknownLettersError(BadCallError):
     """A typed query has letters that the encoder can't read, so it has to be drawn."""
+
+
+class StorageError(WordspotError):
+    """A disk or an object store failed. It says nothing about any one page."""
+
+    def __str__(self) -> str:
+        location, cause = self.args
+        return f"can't use {location}: {str(cause).splitlines()[0][:300]}"
+
+
+class PassingError(UnreadableError):
+    """A page can't be read now, through no fault of its own, so the next run tries it again."""

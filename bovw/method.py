@@ -5,7 +5,8 @@ from typing import NamedTuple, Protocol
 
 from bovw.arrays import Array, Arrays, Box
 from bovw.errors import BadCallError
-from bovw.query import Matches, Query
+from bovw.layout.views import View
+from bovw.query import Matches, Query, Want
 from bovw.vocabulary import Spread
 
 METHODS = ("frames",)
@@ -19,15 +20,23 @@ class ShardArrays(NamedTuple):
 
 
 class Searcher(Protocol):
-    def search(self, query: Query, top: int | None, allowed: Sequence[Array]) -> Matches:
-        """`allowed` says which books of each shard to search. With no `top`, find all confident matches."""
+    def search(self, query: Query, want: Want, allowed: Sequence[Array]) -> Matches:
+        """`allowed` says which books of each shard to search."""
 
 
 class Method(Protocol):
-    """Arrays are named. A name with a slash is a column of a table, and `spans` is the table of words."""
+    """Arrays are named, and a name with a slash is a column of a table. The flows know a few of them.
 
-    def extract(self, page: Array, boxes: Sequence[Box]) -> Arrays:
+    A page has `spans/first` with a row for each word, its `legibility` from 0 to 1, and the user's boxes as
+    `boxes/x`, `y`, `w` and `h`, with their number in `box_counts`. A shard has these end to end, and its
+    `misfit`, which grows as its pages outgrow the vocabulary.
+    """
+
+    def extract(self, page: View, boxes: Sequence[Box], pixel_aspect: float) -> Arrays:
         """Describe one grey page, given the user's word boxes if there are any."""
+
+    def page_of(self, shard: Arrays, number: int) -> Arrays:
+        """Return a page of a shard as `extract` gave it."""
 
     def fit(self, pages: Sequence[Arrays], words: int, spread: Spread) -> Arrays:
         """Train the vocabulary, from a sample of pages, for a library of about so many words."""
@@ -38,9 +47,14 @@ class Method(Protocol):
     def open(self, vocabulary: Arrays, shards: Sequence[ShardArrays]) -> Searcher: ...
 
 
-def load_method(name: str, encoder_file: bytes) -> Method:
-    if name == "frames":
-        from bovw.frames.method import Frames
+def require_method(name: str) -> str:
+    if name not in METHODS:
+        raise BadCallError(f"there is no method {name!r}; choose from {', '.join(METHODS)}")
+    return name
 
-        return Frames(encoder_file)
-    raise BadCallError(f"there is no method {name!r}; choose from {', '.join(METHODS)}")
+
+def load_method(name: str, encoder_file: bytes) -> Method:
+    require_method(name)
+    from bovw.frames.method import Frames
+
+    return Frames(encoder_file)

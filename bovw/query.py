@@ -1,6 +1,9 @@
 """What a search asks, and what it finds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf
+from typing import NamedTuple
 
 from bovw.arrays import Array, Box
 
@@ -29,12 +32,25 @@ class Region:
 Query = Typed | Picture | Region
 
 
+class Want(NamedTuple):
+    """How many matches: the confident ones and `spare` more, but within `least` and `most`."""
+
+    least: int = 0
+    most: float = inf
+    spare: int = 0
+    right: Sequence[Region] = ()
+    wrong: Sequence[Region] = ()
+    """Matches that the reader has judged."""
+
+
 @dataclass(frozen=True, slots=True)
 class Match:
     """`parts` holds one box for each line that the match lies on. `score` estimates the chance that it is right."""
 
     shard: int
     page: int
+    position: int
+    """Orders the matches of a page."""
     parts: tuple[Box, ...]
     score: float
     reading: str

@@ -4,16 +4,29 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
+from typing import Any
 
 import dask
 from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Security
 
 from bovw.errors import WordspotError
+from flows.settings import Settings
+from storage.encoders import read_encoder
+from storage.locations import is_web
+from storage.sources.files import open_source
+from storage.store import Store
 
 _PATIENCE = 20
 _LOCAL_SETTINGS = {
-    # The profiler and the system monitors cost a tenth of an ingest, for a dashboard that is off.
+    # `flows.guard` finds the page that kills a worker, so Dask need not try it again itself.
+    "distributed.scheduler.allowed-failures": 0,
+    # Workers hold no results to spill, so a paused one would never wake.
+    "distributed.worker.memory.target": False,
+    "distributed.worker.memory.spill": False,
+    "distributed.worker.memory.pause": False,
+    # The profiler and the monitors cost a tenth of an ingest, for a dashboard that is off.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.interval": "5s",
     "distributed.admin.system-monitor.gil.enabled": False,
@@ -22,19 +35,40 @@ _LOCAL_SETTINGS = {
     "distributed.admin.tick.cycle": "5s",
     "distributed.worker.memory.monitor-interval": "1s",
     # By default, freed memory goes back to the system at once, and each page's images fault it in again.
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 1 << 28,
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 1 << 27,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 1 << 25,
-    "distributed.nanny.pre-spawn-environ.OPENCV_FOR_THREADS_NUM": 1,
     "distributed.nanny.pre-spawn-environ.PYTHONSAFEPATH": 1,
 }
 
 
 @contextmanager
-def connect(address: str | None, workers: int | None) -> Iterator[Client]:
-    if address:
-        with _join(address) as client:
-            yield client
-        return
+def connect(settings: Settings) -> Iterator[Client]:
+    with _join(settings.cluster, settings) if settings.cluster else _start(settings.workers) as client:
+        yield client
+
+
+def check_reach(client: Client, store: Store, encoder: str | None, locations: list[str]) -> None:
+    """Fail now, and by name, if a worker can't see the index or a source."""
+    for worker, problem in client.run(_reach_problem, store, encoder, locations).items():
+        if problem:
+            raise WordspotError(f"the worker {worker} {problem}")
+
+
+def _reach_problem(store: Store, encoder: str | None, locations: list[str]) -> str | None:
+    wanted = store.location
+    try:
+        if encoder:
+            read_encoder(store, encoder)
+        for wanted in locations:
+            if not is_web(wanted):
+                open_source(wanted)[0].listing(deep=False)
+    except (WordspotError, OSError):
+        return f"can't reach {wanted}; all workers need it at the same place, with the same keys"
+    return None
+
+
+@contextmanager
+def _start(workers: int | None) -> Iterator[Client]:
     environment = os.environ.copy()
     try:
         with (
@@ -52,19 +86,26 @@ def connect(address: str | None, workers: int | None) -> Iterator[Client]:
             yield client
     finally:
         # Dask sets the workers' variables in this process, and leaves them.
-        os.environ.clear()
+        for name in os.environ.keys() - environment.keys():
+            del os.environ[name]
         os.environ.update(environment)
 
 
 @contextmanager
-def _join(address: str) -> Iterator[Client]:
+def _join(address: str, settings: Settings) -> Iterator[Client]:
+    keys: dict[str, Any] = {"tls_ca_file": settings.tls_ca, "tls_client_cert": settings.tls_cert, "tls_client_key": settings.tls_key}
     try:
-        client = Client(address, timeout=_PATIENCE, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise WordspotError(f"can't reach a Dask scheduler at {address}") from error
+        security = Security(require_encryption=True, **keys) if any(keys.values()) else None
+        client = Client(address, timeout=_PATIENCE, security=security, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise WordspotError(f"can't reach a Dask scheduler at {address}: {str(error).splitlines()[0]}") from error
     with client:
         try:
             client.wait_for_workers(1, timeout=6 * _PATIENCE)
         except TimeoutError as error:
             raise WordspotError(f"the Dask scheduler at {address} has no workers") from error
+        for worker, theirs in client.run(version, "wordspot", on_error="return").items():
+            if theirs != version("wordspot"):
+                has = f"wordspot {theirs}" if isinstance(theirs, str) else "no wordspot"
+                raise WordspotError(f"the worker {worker} has {has}, and this is {version('wordspot')}")
         yield client

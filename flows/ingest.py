@@ -1,185 +1,136 @@
 """The ingest flow: find books, read pages, train a vocabulary if there is none, write shards, commit."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from distributed import Client, Future, as_completed
+from distributed import Client
 
-from bovw.arrays import Box
 from bovw.errors import BadCallError, WordspotError
-from bovw.method import METHODS
-from flows import tasks
-from flows.cluster import connect
-from flows.plan import Plan, make_plan, split_source
-from flows.tasks import BookJob, PageJob, Target
+from bovw.method import METHODS, require_method
+from flows.building import build_shard, train_vocabulary
+from flows.cluster import check_reach, connect
+from flows.guard import Task
+from flows.jobs import BookJob, PageJob, Target, in_shards, sample_of
+from flows.pages import Reader
+from flows.plan import Plan, make_plan
+from flows.reindex import reindex_on
+from flows.reports import Failure, Report
+from flows.settings import Progress, Settings, no_progress
 from flows.tracking import run_flow, stage
+from flows.writer import Writer
 from storage import snapshots
-from storage.books import Page, digest
-from storage.boxes import read_boxes
+from storage.boxes import GivenBoxes
 from storage.catalogue import Catalogue, StoredShard
 from storage.encoders import encoder_hash, keep_encoder, shipped_encoder
+from storage.health import is_outgrown
+from storage.locations import is_bucket, is_web, split_source
+from storage.metadata import read_metadata_table
 from storage.snapshots import Snapshot
 from storage.store import Store
 from storage.work import forget_pages
 
-Progress = Callable[[str, int, int], None]
-"""Called with a stage's name, how much of it is done, and how much there is."""
 
-_PAGES_A_TASK = 4
-_SAMPLE_PAGES = 400
-
-
-@dataclass(frozen=True)
-class IngestSettings:
-    sources: Sequence[str]
-    index: Path
-    boxes: Path | None = None
-    method: str | None = None
-    cluster: str | None = None
-    workers: int | None = None
-    pages_a_shard: int = 1000
-
-
-@dataclass(frozen=True)
-class Failure:
-    book: str
-    page: int
-    file: str
-    cause: str
-
-
-@dataclass(frozen=True)
-class IngestReport:
-    snapshot: int
-    books: int
-    pages: int
-    words: int
-    unchanged_books: int
-    failed: list[Failure]
-
-
-def ingest(settings: IngestSettings, progress: Progress = lambda *_: None) -> IngestReport:
+def ingest(settings: Settings, progress: Progress = no_progress) -> Report:
     return run_flow("wordspot-ingest", lambda: _ingest(settings, progress))
 
 
-def _ingest(settings: IngestSettings, progress: Progress) -> IngestReport:
-    store = Store(settings.index)
+def _ingest(settings: Settings, progress: Progress) -> Report:
+    started, table = time.monotonic(), read_metadata_table(Path(settings.metadata)) if settings.metadata else []
+    with planned(settings, writing=True) as (client, target, catalogue, plan):
+        report = Report(unchanged=plan.unchanged, waiting=plan.waiting, notes=plan.notes)
+        reader = Reader(client, target, len(plan.pages), settings.page_seconds, progress)
+        if settings.strict:
+            _read_pages(reader, plan.pages)
+            _require_no_failure(plan, reader)
+        writer = Writer(catalogue, plan.sources)
+        if plan.jobs and not catalogue.snapshot.vocabulary:
+            writer.begin(_train_vocabulary(reader, plan))
+        if writer.start.vocabulary:
+            report.notes += writer.describe(table, plan.jobs)
+            for shard, group in _build_shards(reader, writer.start.vocabulary, plan, settings.pages_a_shard):
+                _commit_shard(writer, shard, group, report)
+            writer.note_sources()
+            if plan.jobs and is_outgrown(writer.catalogue):
+                report.notes.append("the library had outgrown its vocabulary, so it was reindexed")
+                writer.catalogue = Catalogue(target.store, reindex_on(client, settings, False, progress))
+    snapshot = writer.catalogue.snapshot
+    report.held = [writer.catalogue.aside(entry).book.name for entry in snapshot.held]
+    return replace(report, snapshot=snapshot.number, seconds=time.monotonic() - started)
+
+
+@contextmanager
+def planned(settings: Settings, writing: bool) -> Iterator[tuple[Client, Target, Catalogue, Plan]]:
+    """Check the call, reach the cluster, and find the books."""
+    store, locations = Store(settings.index), [split_source(source)[1] for source in settings.sources]
+    if not locations:
+        raise BadCallError("name at least one source")
+    for location in locations:
+        if not (settings.cluster or is_web(location) or is_bucket(location) or Path(location).exists()):
+            raise BadCallError(f"there is no folder or file {location}")
     snapshots.require_room(store)
-    base = snapshots.latest(store)
-    target = _target(settings, base)
-    boxes = read_boxes(settings.boxes) if settings.boxes else {}
-    with connect(settings.cluster, settings.workers) as client:
-        plan = _find_books(client, target, settings.sources, boxes, Catalogue(store, base) if base else None)
-        reader = _Reader(client, target, len(plan.pages), progress)
-        if base is None:
-            keep_encoder(store, shipped_encoder())
-        vocabulary = base.vocabulary if base else _train_vocabulary(reader, plan)
-        start = Snapshot(target.method, target.encoder, vocabulary, plan.sources)
-        written: list[StoredShard] = []
-        building = None
-        # Each shard is built while the next one's pages are read, and committed as soon as that is done.
-        for group in [*plan.shards(settings.pages_a_shard), []]:
-            if group:
-                _read_pages(reader, [page for job in group for page in job.pages])
-            if building:
-                written.append(_commit_shard(store, start, *building))
-            building = group and (
-                client.submit(tasks.build_shard, target, vocabulary, group, pure=False, priority=1),
-                group,
-            )
-    if base and not written and not plan.sources.items() <= base.sources.items():
-        snapshots.commit(store, lambda latest: _adding(store, start, latest, None))
-    return _report(snapshots.require_latest(store), plan, written)
-
-
-def _target(settings: IngestSettings, base: Snapshot | None) -> Target:
-    if settings.method and settings.method not in METHODS:
-        raise BadCallError(f"there is no method {settings.method!r}; choose from {', '.join(METHODS)}")
-    if base and settings.method not in (None, base.method):
-        raise BadCallError(f"the index has the method {base.method}, and an index has only one")
-    for _, location in map(split_source, settings.sources):
-        if not settings.cluster and not Path(location).exists():
-            raise BadCallError(f"there is no folder {location}")
-    if base:
-        return Target(settings.index, base.method, base.encoder)
-    return Target(settings.index, settings.method or METHODS[0], encoder_hash(shipped_encoder()))
-
-
-class _Reader:
-    """Fans pages out over the workers, each page once."""
-
-    def __init__(self, client: Client, target: Target, total: int, progress: Progress) -> None:
-        self.client, self.target, self.total, self.progress = client, target, total, progress
-        self.words: dict[str, int] = {}
-
-    def read(self, pages: Sequence[PageJob]) -> None:
-        pages = [page for page in pages if page.key not in self.words]
-        if not pages:
-            return
-        size = min(_PAGES_A_TASK, len(pages) // 16 + 1)
-        batches = [pages[first : first + size] for first in range(0, len(pages), size)]
-        futures = {self.client.submit(tasks.read_pages, self.target, batch, pure=False): batch for batch in batches}
-        self.progress("Reading pages", len(self.words), self.total)
-        for future in as_completed(futures, loop=self.client.loop):
-            self.words |= zip((page.key for page in futures[future]), future.result(), strict=True)
-            self.progress("Reading pages", len(self.words), self.total)
+    method = require_method(settings.method or METHODS[0])
+    base = snapshots.latest(store) or Snapshot(method, encoder_hash(shipped_encoder()), "")
+    if settings.method not in (None, base.method):
+        raise BadCallError(f"the index has the method {base.method}; `wordspot reindex --method` changes it")
+    target, catalogue = Target(store, base.method, base.encoder), Catalogue(store, base)
+    boxes = GivenBoxes(Path(settings.boxes)) if settings.boxes else None
+    with connect(settings) as client:
+        if settings.cluster:
+            if writing and not base.number:
+                keep_encoder(store, shipped_encoder())
+            check_reach(client, store, base.encoder if writing or base.number else None, locations)
+        yield client, target, catalogue, _find_books(client, target, settings, boxes, catalogue)
 
 
 @stage
-def _find_books(
-    client: Client, target: Target, sources: Sequence[str], boxes: dict[Page, list[Box]], catalogue: Catalogue | None
-) -> Plan:
-    return make_plan(client, target, sources, boxes, catalogue)
+def _find_books(client: Client, target: Target, settings: Settings, boxes: GivenBoxes | None, catalogue: Catalogue) -> Plan:
+    return make_plan(client, target, settings, boxes, catalogue)
 
 
 @stage
-def _read_pages(reader: _Reader, pages: Sequence[PageJob]) -> None:
+def _read_pages(reader: Reader, pages: Sequence[PageJob]) -> None:
     reader.read(pages)
 
 
 @stage
-def _train_vocabulary(reader: _Reader, plan: Plan) -> str:
-    """The sample follows from the pages alone, so workers and shards don't change it."""
-    sample = sorted(plan.pages, key=lambda job: digest([job.page.file, job.page.part]))[:_SAMPLE_PAGES]
+def _train_vocabulary(reader: Reader, plan: Plan) -> str:
+    sample = sample_of(plan.pages, lambda job: job.page)
     reader.read(sample)
-    words = sum(reader.words.values()) * reader.total // len(sample)
+    words = sum(reader.words[job.key] for job in sample) * reader.total // len(sample)
     reader.progress("Training the vocabulary", 0, 1)
-    name: str = reader.client.submit(tasks.train_vocabulary, reader.target, sample, words, pure=False).result()
+    name = Task(reader.client, train_vocabulary, reader.target, sample, words).result()
     reader.progress("Training the vocabulary", 1, 1)
     return name
 
 
+def _build_shards(reader: Reader, vocabulary: str, plan: Plan, pages_a_shard: int) -> Iterator[tuple[Task[str], list[BookJob]]]:
+    """Each shard is built while the next one's pages are read."""
+    building = None
+    for group in in_shards(plan.jobs, lambda job: len(job.pages), pages_a_shard):
+        _read_pages(reader, [page for job in group for page in job.pages])
+        if building:
+            yield building
+        building = Task(reader.client, build_shard, reader.target, vocabulary, group), group
+    if building:
+        yield building
+
+
 @stage
-def _commit_shard(store: Store, start: Snapshot, building: "Future[str]", group: list[BookJob]) -> StoredShard:
-    shard = StoredShard(store, building.result())
-    snapshots.commit(store, lambda latest: _adding(store, start, latest, shard))
-    forget_pages(store, [page.key for job in group for page in job.pages])
-    return shard
+def _commit_shard(writer: Writer, building: Task[str], group: list[BookJob], report: Report) -> None:
+    shard = StoredShard(writer.catalogue.store, building.result())
+    writer.add(shard)
+    forget_pages(writer.catalogue.store, [page.key for job in group for page in job.pages])
+    for row, book in enumerate(shard.books):
+        report.failed += [Failure(**failure) for failure in shard.failures(row)]
+        if row not in writer.catalogue.snapshot.removed.get(shard.name, ()):
+            report.books += bool(book.readable)
+            report.pages, report.words = report.pages + book.readable, report.words + book.words
 
 
-def _adding(store: Store, start: Snapshot, latest: Snapshot | None, shard: StoredShard | None) -> Snapshot:
-    """Add a shard, whose books replace their older selves."""
-    base = latest or start
-    if (base.method, base.encoder, base.vocabulary) != (start.method, start.encoder, start.vocabulary):
-        raise WordspotError("another run gave the index a new vocabulary meanwhile; run this ingest again")
-    removed = dict(base.removed)
-    newer = {(book.source, book.path) for book in shard.books} if shard else set()
-    for entry in Catalogue(store, base).books:
-        if (entry.book.source, entry.book.path) in newer:
-            name = base.shards[entry.shard]
-            removed[name] = [*removed.get(name, []), entry.row]
-    shards = [*base.shards, shard.name] if shard else base.shards
-    return replace(base, sources=base.sources | start.sources, shards=shards, removed=removed)
-
-
-def _report(snapshot: Snapshot, plan: Plan, written: list[StoredShard]) -> IngestReport:
-    books = [book for shard in written for book in shard.books]
-    failed = [
-        Failure(shard.books[page.book].name, row - shard.books[page.book].first_page + 1, page.file, page.error)
-        for shard in written
-        for row, page in enumerate(shard.pages)
-        if page.error
-    ]
-    pages = sum(book.pages - book.failed for book in books)
-    return IngestReport(snapshot.number, len(books), pages, sum(book.words for book in books), plan.unchanged, failed)
+def _require_no_failure(plan: Plan, reader: Reader) -> None:
+    if failed := [job for job in plan.pages if job.key in reader.errors]:
+        first = f"{failed[0].page.file}: {reader.errors[failed[0].key]}"
+        raise WordspotError(f"{len(failed)} of {reader.total} pages failed, so --strict committed nothing; the first is {first}")

@@ -1,111 +1,121 @@
-"""Decide what an ingest has to do: which sources, which books, and in which shards."""
+"""Decide what an ingest has to do: which books are new or changed, and which must wait."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from urllib.parse import urlsplit
 
-import regex
 from distributed import Client
 
-from bovw.arrays import Box
-from bovw.errors import BadCallError
-from flows.tasks import BookJob, PageJob, Target
-from storage.books import Book, Page, digest, find_books, list_pages, order_of
-from storage.boxes import page_key
+from bovw.errors import BadCallError, UnreadableError, WordspotError
+from flows.guard import Task, guarded_map
+from flows.jobs import BookJob, PageJob, Target, page_job
+from flows.settings import Settings
+from storage.books import Book, digest, name_of, order_of, page_key
+from storage.boxes import GivenBoxes, PageKey
 from storage.catalogue import Catalogue
+from storage.layouts import Layout
+from storage.locations import is_bucket, is_web, split_source
+from storage.sources.items import Item, Kind, find_items
+from storage.sources.opening import failed_book, open_item
+
+_Versions = dict[str, dict[str, set[str]]]
+"""By source and path: the versions of a book that need no reading."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Plan:
-    sources: dict[str, str]
-    jobs: list[BookJob]
-    unchanged: int
+    sources: dict[str, str] = field(default_factory=dict)
+    jobs: list[BookJob] = field(default_factory=list)
+    unchanged: int = 0
+    waiting: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     @property
     def pages(self) -> list[PageJob]:
         return [page for job in self.jobs for page in job.pages]
 
-    def shards(self, pages_a_shard: int) -> Iterator[list[BookJob]]:
-        """Group whole books. A book longer than the limit gets a shard to itself."""
-        group: list[BookJob] = []
-        pages = 0
-        for job in self.jobs:
-            if group and pages + len(job.pages) > pages_a_shard:
-                yield group
-                group, pages = [], 0
-            group.append(job)
-            pages += len(job.pages)
-        if group:
-            yield group
 
-
-def make_plan(
-    client: Client, target: Target, sources: Sequence[str], boxes: dict[Page, list[Box]], catalogue: Catalogue | None
-) -> Plan:
-    indexed = (
-        {(entry.book.source, entry.book.path): entry.book.version for entry in catalogue.books} if catalogue else {}
-    )
-    known = dict(catalogue.snapshot.sources) if catalogue else {}
-    located, books = dict[str, str](), list[Book]()
-    for name, location in map(split_source, sources):
-        found = client.submit(find_books, "", location, pure=False).result()
-        if not found:
-            raise BadCallError(f"there are no page images in {location}")
-        name = name or _name_for(location, found, known | located, indexed)
-        if located.setdefault(name, location) != location:
+def make_plan(client: Client, target: Target, settings: Settings, boxes: GivenBoxes | None, catalogue: Catalogue) -> Plan:
+    plan, versions = Plan(), _versions(catalogue, settings.retry_failed)
+    withdrawn = {entry[:2] for entry in catalogue.snapshot.withdrawn}
+    books: list[Book] = []
+    for name, location in dict.fromkeys(map(split_source, settings.sources)):
+        known = catalogue.snapshot.sources | plan.sources
+        name = name or next((name for name, place in known.items() if place == location), None)
+        items = Task(client, find_items, location, set(versions.get(name or "", ()))).result()
+        plan.notes += [f"passed over {item.path}: {_why_not(item)}" for item in items if item.kind is Kind.NOT_READ]
+        items = [item for item in items if item.kind is not Kind.NOT_READ]
+        if not items:
+            raise BadCallError(f"there are no page images or books in {location}")
+        name = name or _name_for(location, items, known, versions)
+        if plan.sources.setdefault(name, location) != location:
             raise BadCallError(f"two sources are named {name}")
-        books += [replace(book, source=name) for book in found]
-    books = sorted(set(books), key=lambda book: order_of(book.source, book.path))
-    by_file = _by_file(boxes, books)
-    books = [_with_boxes(book, by_file) for book in books]
-    changed = [book for book in books if not _is_indexed(book, indexed.get((book.source, book.path)))]
-    listed = client.gather([client.submit(list_pages, book, located[book.source], pure=False) for book in changed])
-    jobs = [
-        BookJob(book, tuple(_page_job(target, book, located[book.source], page, boxes) for page in pages))
-        for book, pages in zip(changed, listed, strict=True)
-    ]
-    return Plan(located, jobs, len(books) - len(changed))
+        wanted = []
+        for item in items:
+            if not boxes and item.files and _is_known(item.version, versions[name].get(item.path)):
+                plan.unchanged += 1
+            elif 0 <= time.time() - item.changed < 60 * settings.settle_minutes:
+                plan.waiting.append(name_of(name, item.path))
+            else:
+                wanted.append(item)
+        books += [replace(book, source=name) for book in _open(client, location, wanted, settings.page_seconds)]
+    layouts, strays = boxes.match(books) if boxes else ({}, [])
+    plan.notes += [f"the boxes for {stray} fit no page" for stray in dict.fromkeys(strays)]
+    for book in sorted(books, key=lambda book: order_of(book.source, book.path)):
+        job = _job(target, book, plan.sources[book.source], layouts)
+        if _is_known(job.book.version, versions[book.source].get(book.path)):
+            plan.unchanged += 1
+        elif (book.source, book.path) not in withdrawn:
+            plan.jobs.append(job)
+    return plan
 
 
-def split_source(source: str) -> tuple[str | None, str]:
-    """A source is a path, or NAME=PATH."""
-    named = None if Path(source).exists() else regex.fullmatch(r"([\w.-]+)=(.+)", source)
-    return named[1] if named else None, str(Path(named[2] if named else source).expanduser().resolve())
+def _versions(catalogue: Catalogue, retry_failed: bool) -> _Versions:
+    versions: _Versions = defaultdict(lambda: defaultdict(set))
+    for entry in [*catalogue.books, *map(catalogue.aside, catalogue.snapshot.held)]:
+        book = entry.book
+        versions[book.source][book.path] |= {book.version} if book.version and not (retry_failed and book.failed) else set()
+    return versions
 
 
-def _name_for(location: str, books: list[Book], known: dict[str, str], indexed: dict[tuple[str, str], str]) -> str:
-    """Name a source by its folder, unless it is one that the index knows, there or moved."""
-    for name, place in known.items():
-        if place == location:
-            return name
-    for name, place in known.items():
-        if not Path(place).exists() and any(_is_indexed(book, indexed.get((name, book.path))) for book in books):
-            return name
-    stem = Path(location).name or "source"
-    return next(name for n in count(1) if (name := stem if n == 1 else f"{stem}-{n}") not in known)
-
-
-def _is_indexed(book: Book, version: str | None) -> bool:
+def _is_known(version: str, known: set[str] | None) -> bool:
     """A run without boxes leaves a book's earlier boxes be."""
-    return version is not None and book.version in (version, version.partition("+")[0])
+    return any(version in (other, other.partition("+")[0]) for other in known or ())
 
 
-def _by_file(boxes: dict[Page, list[Box]], books: list[Book]) -> dict[str, list[tuple[int, list[Box]]]]:
-    by_file: dict[str, list[tuple[int, list[Box]]]] = {}
-    for page, on_page in boxes.items():
-        by_file.setdefault(page.file, []).append((page.part, on_page))
-    files = {page_key(Page(file)).file for book in books for file in book.files}
-    if by_file and not by_file.keys() & files:
-        raise BadCallError(f"the boxes name pages such as {min(by_file)!r}, but the source's are like {min(files)!r}")
-    return by_file
+def _open(client: Client, location: str, items: list[Item], seconds: float) -> list[Book]:
+    books = []
+    try:
+        for item, result in guarded_map(client, partial(open_item, location), items, seconds):
+            books += [failed_book(item, result)] if isinstance(result, UnreadableError) else result
+    except UnreadableError as error:
+        raise WordspotError(f"can't read {location}: {error}") from None
+    return books
 
 
-def _with_boxes(book: Book, by_file: dict[str, list[tuple[int, list[Box]]]]) -> Book:
-    boxes = [by_file.get(page_key(Page(file)).file) for file in book.files]
-    return replace(book, version=f"{book.version}+{digest(boxes)}") if any(boxes) else book
+def _why_not(item: Item) -> str:
+    return "name a manifest as a source to fetch its pages" if item.path.endswith(".json") else "not a format that is read"
 
 
-def _page_job(target: Target, book: Book, location: str, page: Page, boxes: dict[Page, list[Box]]) -> PageJob:
-    key = digest([target.method, target.encoder, book.source, book.version, page.file, page.part])
-    return PageJob(key, location, page, tuple(boxes.get(page_key(page), ())))
+def _name_for(location: str, items: list[Item], known: dict[str, str], versions: _Versions) -> str:
+    """Name a source after its folder or file, unless it is one that the index knows and that has moved."""
+    for name, place in known.items():
+        gone = not (is_web(place) or is_bucket(place) or Path(place).exists())
+        if gone and any(_is_known(item.version, versions[name].get(item.path)) for item in items):
+            return name
+    path = PurePosixPath(urlsplit(location).path if is_web(location) else location)
+    stem = (path.parent if path.stem.lower() in ("manifest", "mets") else path).name or urlsplit(location).hostname or "source"
+    stem = stem.encode(errors="replace").decode()
+    return next(name for number in count(1) if (name := stem if number == 1 else f"{stem}-{number}") not in known)
+
+
+def _job(target: Target, book: Book, location: str, layouts: dict[PageKey, Layout]) -> BookJob:
+    given = [layouts.get(page_key(page.file, page.part)) if layouts else None for page in book.pages]
+    if book.version and any(given):
+        book = replace(book, version=f"{book.version}+{digest([entry and (entry.boxes.tolist(), entry.size) for entry in given])}")
+    pages = tuple(page_job(target, book, location, page, boxes) for page, boxes in zip(book.pages, given, strict=True))
+    return BookJob(replace(book, pages=()), pages)

@@ -1,7 +1,8 @@
 """Show a flow and its stages in Prefect where an API is configured, and cost nothing where none is."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
 from pathlib import Path
@@ -13,18 +14,24 @@ _tracked = ContextVar("tracked", default=False)
 
 
 def run_flow(name: str, body: Callable[[], _Result]) -> _Result:
-    if not _has_api():
+    if _tracked.get() or not _has_api():
         return body()
     from prefect import flow
 
     def run() -> _Result:
-        token = _tracked.set(True)
-        try:
+        with within_flow():
             return body()
-        finally:
-            _tracked.reset(token)
 
     return flow(name=name, persist_result=False)(run)()
+
+
+@contextmanager
+def within_flow() -> Iterator[None]:
+    token = _tracked.set(True)
+    try:
+        yield
+    finally:
+        _tracked.reset(token)
 
 
 def stage(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:

@@ -1,36 +1,48 @@
-"""Find the books in a source. Each folder that holds page images is a book."""
+"""Books and pages as a source holds them."""
 
 import hashlib
 import json
-import os
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
+from unicodedata import normalize
 
 from natsort import natsort_keygen, ns
-
-from bovw.errors import BadCallError
-from storage.scans import IMAGE_SUFFIXES, count_pages
 
 natural = natsort_keygen(alg=ns.IGNORECASE | ns.PATH)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Page:
-    """`file` is relative to the source. `part` counts from 1 within a file of several pages, and is else 0."""
-
     file: str
+    """Relative to the source, or a URL."""
     part: int = 0
+    """From 1 within a file of several pages, and else 0."""
+    member: str = ""
+    """The path within `file`, where that is an archive."""
+    frame: int = 1
+    """From 1 within the innermost file."""
+    canvas: str = ""
+    """For a page from a IIIF manifest: its canvas, as `id#xywh=0,0,width,height`."""
+    error: str = ""
+    """Why it can't be read."""
 
 
 @dataclass(frozen=True)
 class Book:
     """Known by its source's name and its path there. `version` changes when its files do."""
 
-    source: str
     path: str
     version: str
-    files: tuple[str, ...]
+    pages: tuple[Page, ...]
+    metadata: dict[str, str] = field(default_factory=dict)
+    source: str = ""
+
+    @property
+    def name(self) -> str:
+        return name_of(self.source, self.path)
+
+
+def name_of(source: str, path: str) -> str:
+    return source if path == "." else path
 
 
 def order_of(source: str, path: str) -> tuple[object, ...]:
@@ -38,41 +50,10 @@ def order_of(source: str, path: str) -> tuple[object, ...]:
     return (source, natural(path), path)
 
 
-def find_books(source: str, location: str) -> list[Book]:
-    root = Path(location)
-    if not root.is_dir():
-        raise BadCallError(f"{location} is not a folder" if root.exists() else f"there is no folder {location}")
-    books = []
-    for folder, files in _walk(root, set()):
-        names = sorted((file.relative_to(root).as_posix() for file in files), key=natural)
-        stamps = [(name, _stamp(root / name)) for name in names]
-        books.append(Book(source, folder.relative_to(root).as_posix(), digest(stamps), tuple(names)))
-    return books
-
-
-def list_pages(book: Book, location: str) -> list[Page]:
-    pages = []
-    for file in book.files:
-        count = count_pages(Path(location) / file)
-        pages += [Page(file, part) for part in range(1, count + 1)] if count > 1 else [Page(file)]
-    return pages
+def page_key(file: str, part: int = 0) -> tuple[str, int]:
+    """Return one name for all the ways to write a page's. A file's only page is also its first."""
+    return normalize("NFC", file).replace("\\", "/").removeprefix("./"), max(part, 1)
 
 
 def digest(facts: object) -> str:
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:24]
-
-
-def _stamp(file: Path) -> tuple[int, int] | None:
-    return (file.stat().st_size, file.stat().st_mtime_ns) if os.access(file, os.R_OK) else None
-
-
-def _walk(folder: Path, seen: set[Path]) -> Iterator[tuple[Path, list[Path]]]:
-    if folder.resolve() in seen:
-        return
-    seen.add(folder.resolve())
-    entries = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
-    if files := [path for path in entries if path.suffix.lower() in IMAGE_SUFFIXES and not path.is_dir()]:
-        yield folder, files
-    for path in entries:
-        if path.is_dir():
-            yield from _walk(path, seen)

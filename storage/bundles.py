@@ -7,6 +7,7 @@ An array named `table/column` goes to `table.parquet`, and any other to the Zarr
 import hashlib
 import json
 from collections import defaultdict
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ import pyarrow.parquet as pq
 
 from bovw.arrays import Array, Arrays
 from bovw.errors import BadIndexError
+from storage.books import digest
 from storage.store import Store
 
 _ZARR = "arrays.zarr"
@@ -22,7 +24,9 @@ _FOR_OTHER_READERS = "term"
 """Searches find a term's postings by their offset, so this column is packed small and never mapped."""
 
 
-def write_bundle(store: Store, folder: str, arrays: Arrays, records: dict[str, pa.Table] | None = None) -> None:
+def write_bundle(
+    store: Store, folder: str, arrays: Arrays, facts: dict[str, Any], records: dict[str, pa.Table] | None = None
+) -> None:
     """`records` are tables with text in them, which are read and not mapped."""
     tables: dict[str, Arrays] = defaultdict(dict)
     for name, array in arrays.items():
@@ -37,6 +41,7 @@ def write_bundle(store: Store, folder: str, arrays: Arrays, records: dict[str, p
     for name, content in files.items():
         store.write(f"{folder}/{name}", content)
     manifest = {
+        "facts": facts,
         "files": {
             name: {"bytes": len(data), "sha256": hashlib.sha256(data).hexdigest()} for name, data in files.items()
         },
@@ -45,7 +50,14 @@ def write_bundle(store: Store, folder: str, arrays: Arrays, records: dict[str, p
             for name, (file, offset) in mapped.items()
         },
     }
-    store.write(f"{folder}/bundle.json", json.dumps(manifest).encode())
+    store.write(f"{folder}/bundle.json", json.dumps(manifest | {"digest": digest(manifest)}).encode())
+
+
+def read_records(store: Store, folder: str, table: str) -> pa.Table:
+    try:
+        return pq.ParquetFile(pa.BufferReader(store.read(f"{folder}/{table}.parquet"))).read(use_threads=False)
+    except (FileNotFoundError, pa.ArrowException) as error:
+        raise _damaged(f"{folder}/{table}.parquet") from error
 
 
 class Bundle:
@@ -53,35 +65,54 @@ class Bundle:
         self.store, self.folder = store, folder
         try:
             self.manifest: dict[str, Any] = json.loads(store.read(f"{folder}/bundle.json"))
-        except (FileNotFoundError, ValueError) as error:
-            raise self._damaged("bundle.json") from error
+            if self.manifest.pop("digest") != digest(self.manifest):
+                raise ValueError
+        except (FileNotFoundError, ValueError, KeyError) as error:
+            raise _damaged(f"{folder}/bundle.json") from error
+        self.facts: dict[str, Any] = self.manifest["facts"]
 
     @property
     def size(self) -> int:
         return sum(file["bytes"] for file in self.manifest["files"].values())
 
-    def arrays(self) -> Arrays:
+    def arrays(self, cached: bool = True) -> Arrays:
+        """Objects of a remote store are kept on local disk, unless they are needed only once."""
         places = self.manifest["arrays"].items()
-        maps = {file: self._map(file) for file in {place["file"] for _, place in places if 0 not in place["shape"]}}
+        maps = {file: self._map(file) if cached or self.store.is_local else self.store.read(f"{self.folder}/{file}") for file in {place["file"] for _, place in places if 0 not in place["shape"]}}
         return {name: _view(maps.get(place["file"], b""), **place) for name, place in places}
 
     def records(self, table: str) -> pa.Table:
-        name = f"{table}.parquet"
+        if not self._is_whole(f"{table}.parquet"):
+            raise _damaged(f"{self.folder}/{table}.parquet")
+        return read_records(self.store, self.folder, table)
+
+    def damaged_files(self) -> list[str]:
+        return [f"{self.folder}/{name}" for name in self.manifest["files"] if not self._is_whole(name)]
+
+    def require_whole(self) -> None:
+        """What is copied into a new bundle gets a new checksum, which would hide any damage."""
+        for file in self.damaged_files():
+            raise _damaged(file)
+
+    def _is_whole(self, name: str) -> bool:
         try:
-            return pq.ParquetFile(pa.BufferReader(self.store.read(f"{self.folder}/{name}"))).read(use_threads=False)
-        except (OSError, pa.ArrowException) as error:
-            raise self._damaged(name) from error
+            content = self.store.read(f"{self.folder}/{name}")
+        except FileNotFoundError:
+            return False
+        return bool(hashlib.sha256(content).hexdigest() == self.manifest["files"][name]["sha256"])
 
     def _map(self, name: str) -> pa.Buffer:
-        path = self.store.path(f"{self.folder}/{name}")
-        if not path.is_file() or path.stat().st_size != self.manifest["files"][name]["bytes"]:
-            raise self._damaged(name)
-        # Unlike Python's own maps, Arrow's outlive their file descriptor, and a library has thousands of files.
-        with pa.memory_map(str(path)) as file:
-            return file.read_buffer()
+        with suppress(FileNotFoundError):
+            path = self.store.path(f"{self.folder}/{name}")
+            if path.stat().st_size == self.manifest["files"][name]["bytes"]:
+                # Unlike Python's maps, Arrow's outlive their file descriptor, and a library has thousands of files.
+                with pa.memory_map(str(path)) as file:
+                    return file.read_buffer()
+        raise _damaged(f"{self.folder}/{name}")
 
-    def _damaged(self, name: str) -> BadIndexError:
-        return BadIndexError(f"the index is damaged: {self.folder}/{name} is missing or not whole")
+
+def _damaged(file: str) -> BadIndexError:
+    return BadIndexError(f"the index is damaged: {file} is missing or not whole; `wordspot verify` says how to repair it")
 
 
 def _view(content: Any, file: str, offset: int, dtype: str, shape: list[int]) -> Array:

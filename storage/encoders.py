@@ -1,6 +1,7 @@
 """The encoder that ships with wordspot, and the copy that each index carries."""
 
 import hashlib
+from contextlib import suppress
 from importlib.resources import files
 
 from bovw.errors import BadIndexError
@@ -23,6 +24,7 @@ def keep_encoder(store: Store, model_file: bytes) -> str:
 
 def read_encoder(store: Store, digest: str) -> bytes:
     name = f"encoders/{digest}.onnx"
-    if not store.exists(name) or encoder_hash(model_file := store.read(name)) != digest:
-        raise BadIndexError(f"the index is damaged: {name} is missing or not whole")
-    return model_file
+    with suppress(FileNotFoundError):
+        if encoder_hash(model_file := store.read(name)) == digest:
+            return model_file
+    raise BadIndexError(f"the index is damaged: {name} is missing or not whole; `wordspot verify` says how to repair it")

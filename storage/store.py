@@ -1,54 +1,116 @@
-"""The folder that an index lives in, as named files that appear whole or not at all."""
+"""The folder or object-store prefix that an index lives in, as named files that appear whole or not at all."""
 
+import hashlib
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
-from obstore.exceptions import AlreadyExistsError
-from obstore.store import LocalStore
+from obstore.exceptions import AlreadyExistsError, BaseError
+from obstore.store import LocalStore, S3Store
+
+from bovw.errors import StorageError
+from storage.locations import bucket, is_bucket
 
 
 @dataclass(frozen=True)
 class Store:
-    root: Path
+    location: str
 
-    @cached_property
-    def _objects(self) -> LocalStore:
-        return LocalStore(self.root, mkdir=True, automatic_cleanup=True)
+    @property
+    def is_local(self) -> bool:
+        return not is_bucket(self.location)
 
     def read(self, name: str) -> bytes:
-        return self.path(name).read_bytes()
+        if self.is_local:
+            return Path(self.location, name).read_bytes()
+        with self._objects() as objects:
+            return bytes(objects.get(name).bytes())
 
     def path(self, name: str) -> Path:
-        """Return a local file with this content, for mapping."""
-        return self.root / name
-
-    def exists(self, name: str) -> bool:
-        return self.path(name).exists()
+        """Return a local file with this content, for mapping. Objects are fetched once, as they never change."""
+        if self.is_local:
+            return Path(self.location, name)
+        if not (self._cache / name).exists():
+            Store(str(self._cache)).write(name, self.read(name))
+        return self._cache / name
 
     def names(self, folder: str) -> list[str]:
         """List what lies directly in a folder."""
-        return sorted(path.name for path in self.path(folder).glob("*"))
+        if self.is_local:
+            return sorted(path.name for path in Path(self.location, folder).glob("*"))
+        with self._objects() as objects:
+            listed = objects.list_with_delimiter(folder)
+        paths = [*listed["common_prefixes"], *(entry["path"] for entry in listed["objects"])]
+        return sorted(path.rpartition("/")[2] for path in paths)
+
+    def files(self, folder: str) -> dict[str, tuple[int, float]]:
+        """Return the size and time of each file under a folder, half-written ones included."""
+        if not self.is_local:
+            with self._objects() as objects:
+                listed = objects.list(folder).collect()
+            return {entry["path"]: (entry["size"], entry["last_modified"].timestamp()) for entry in listed}
+        found = {}
+        for path in Path(self.location, folder).rglob("*"):
+            with suppress(FileNotFoundError):
+                if path.is_file():
+                    found[path.relative_to(self.location).as_posix()] = (path.stat().st_size, path.stat().st_mtime)
+        return found
 
     def write(self, name: str, content: bytes, durable: bool = True) -> None:
-        self._objects.put(name, content, use_multipart=False)
+        with self._objects() as objects:
+            objects.put(name, content)
         if durable:
             self._sync(name)
 
     def create(self, name: str, content: bytes) -> bool:
         """Write a file only if there is none of that name. Of writers that race, exactly one succeeds."""
-        try:
-            self._objects.put(name, content, mode="create")
-        except AlreadyExistsError:
-            return False
+        with self._objects() as objects:
+            try:
+                objects.put(name, content, mode="create")
+            except AlreadyExistsError:
+                # The store may have retried a put whose answer was lost.
+                return not self.is_local and self.read(name) == content
         self._sync(name)
         return True
 
     def delete(self, names: list[str]) -> None:
+        if not self.is_local:
+            with self._objects() as objects:
+                objects.delete(names)
+            Store(str(self._cache)).delete(names)
+            return
         for name in names:
-            self.path(name).unlink(missing_ok=True)
+            Path(self.location, name).unlink(missing_ok=True)
+            for folder in Path(name).parents[:-2]:
+                with suppress(OSError):
+                    Path(self.location, folder).rmdir()
+
+    def trim_cache(self, shards: list[str]) -> None:
+        """Drop local copies of all other shards."""
+        if not self.is_local:
+            cache = Store(str(self._cache))
+            cache.delete([name for name in cache.files("shards") if name.split("/")[1] not in shards])
+
+    @property
+    def _cache(self) -> Path:
+        home = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
+        return home / "wordspot" / hashlib.sha256(self.location.encode()).hexdigest()[:16]
+
+    @contextmanager
+    def _objects(self) -> Iterator[LocalStore | S3Store]:
+        try:
+            yield LocalStore(self.location, mkdir=True) if self.is_local else bucket(self.location)
+        except BaseError as error:
+            raise StorageError(self.location, error) from None
 
     def _sync(self, name: str) -> None:
-        with self.path(name).open("rb") as file:
-            os.fsync(file.fileno())
+        """A snapshot must not outlive, in a power cut, the files that it names."""
+        if self.is_local and os.name == "posix":
+            for part in (Path(name), *Path(name).parents):
+                descriptor = os.open(Path(self.location, part), os.O_RDONLY)
+                try:
+                    os.fsync(descriptor)
+                finally:
+                    os.close(descriptor)

@@ -16,6 +16,8 @@ class ReadPage:
     width: int = 0
     height: int = 0
     error: str = ""
+    passing: bool = False
+    """Whether the error may be gone by the next run."""
 
     @property
     def words(self) -> int:
@@ -24,7 +26,7 @@ class ReadPage:
 
 def save_page(store: Store, key: str, page: ReadPage) -> None:
     content = io.BytesIO()
-    np.savez(content, allow_pickle=False, size=[page.width, page.height], error=page.error, **page.arrays)
+    np.savez(content, allow_pickle=False, size=[page.width, page.height], error=page.error, passing=page.passing, **page.arrays)
     store.write(_name(key), content.getvalue(), durable=False)
 
 
@@ -35,8 +37,8 @@ def load_page(store: Store, key: str) -> ReadPage | None:
     except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile):
         return None
     width, height = arrays.pop("size").tolist()
-    error = str(arrays.pop("error"))
-    return ReadPage(arrays, width, height, error)
+    error, passing = str(arrays.pop("error")), bool(arrays.pop("passing"))
+    return ReadPage(arrays, width, height, error, passing)
 
 
 def forget_pages(store: Store, keys: list[str]) -> None:

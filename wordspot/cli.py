@@ -8,7 +8,8 @@ from importlib.metadata import version
 from typing import NoReturn
 
 from bovw.errors import BadCallError, WordspotError
-from wordspot.commands import demo, evaluate, ingest, inspect, search, serve, status
+from wordspot.commands import demo, evaluate, ingest, inspect, reindex, schedule, search, serve, status, upkeep
+from wordspot.commands.options import defaults
 from wordspot.commands.terminal import say
 
 
@@ -20,16 +21,22 @@ class _Parser(argparse.ArgumentParser):
 def run(arguments: Sequence[str]) -> int:
     parser = _Parser(prog="wordspot", description="Search scanned books that OCR can't read.")
     parser.add_argument("--version", action="version", version=f"wordspot {version('wordspot')}")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
     for name, module in {
         "demo": demo, "ingest": ingest, "search": search, "serve": serve,
-        "status": status, "inspect": inspect, "eval": evaluate,
+        "status": status, "inspect": inspect, "eval": evaluate, "reindex": reindex, "schedule": schedule,
     }.items():  # fmt: skip
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_options(command)
         command.set_defaults(run=module.run)
+    upkeep.add_commands(commands)
     try:
         options = parser.parse_args(arguments)
+        if "index" in options:
+            commands.choices[options.command].set_defaults(**defaults(options.config, vars(options)))
+            options = parser.parse_args(arguments)
+            if not options.index:
+                raise BadCallError("name the index with --index, WORDSPOT_INDEX or wordspot.toml")
         return int(options.run(options))
     except WordspotError as error:
         say(f"wordspot: {error}")

@@ -16,7 +16,7 @@ from wordspot.answers import Hit
 from wordspot.library import Library
 
 _TOP = 1000
-_Place = tuple[str, str, int]
+_Place = tuple[str, int]
 
 
 class Labels:
@@ -24,7 +24,8 @@ class Labels:
 
     def __init__(self, library: Library, file: Path) -> None:
         self.words = read_words(file, labelled=True)
-        self.places = {page: library.shelf.place_of(page) for page in {word.page for word in self.words}}
+        leaves = ((page, library.shelf.leaf_of_file(*page)) for page in {word.page for word in self.words})
+        self.places = {page: (leaf.volume.id, leaf.number) for page, leaf in leaves}
         self._labelled = set(self.places.values())
         self.halves: dict[_Place, list[Box]] = defaultdict(list)
         self.by_spelling: dict[str, list[Word]] = defaultdict(list)
@@ -39,7 +40,7 @@ class Labels:
     def judge(self, hits: Sequence[Hit], wanted: Sequence[Word], own: Word | None, k: int) -> dict[str, float]:
         left, right, confident = list(wanted), [], []
         for hit in hits:
-            place = (hit.source, hit.book, hit.page)
+            place = (hit.book_id, hit.page)
             found = next((word for word in left if self.places[word.page] == place and covers(hit.box, word.box)), None)
             if found:
                 left.remove(found)
@@ -76,10 +77,10 @@ def evaluate(
     for kind, pool in pools.items():
         rows = []
         for word, group in random.Random(0).sample(pool, min(queries, len(pool))):
-            source, book, page = labels.places[word.page]
+            book, page = labels.places[word.page]
             try:
                 if kind == "example":
-                    hits = library.search(source=source, book=book, page=page, box=word.box, top=_TOP).hits
+                    hits = library.search(book=book, page=page, box=word.box, top=_TOP).hits
                 else:
                     hits = library.search(spelling_of(word.text), top=_TOP).hits
             except BadCallError:

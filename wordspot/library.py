@@ -1,158 +1,155 @@
 """The Python interface. The command line and the server go through it too."""
 
-import os
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from functools import cached_property
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from bovw.arrays import Array, Box
-from bovw.errors import BadCallError, UnknownLettersError, UnreadableImageError, WordspotError
-from bovw.query import Matches, Picture, Query, Typed
+from bovw.errors import BadCallError, ForbiddenError, UnknownLettersError, WordspotError
+from bovw.query import Picture, Query, Region, Typed, Want
+from storage import snapshots
+from storage.catalogue import Catalogue
 from storage.fonts import draw_query
-from storage.scans import read_image, to_grey
-from storage.snapshots import require_latest
-from storage.store import Store
+from storage.sources.images import Wish, flatten
+from storage.sources.reading import read_file, read_page
 from wordspot.answers import Answer, Hit
+from wordspot.cutouts import cut_outs
+from wordspot.keeper import Keeper, PathLike
 from wordspot.romanised import to_script
-from wordspot.shelf import Shelf
-
-if TYPE_CHECKING:
-    from flows.ingest import IngestReport
+from wordspot.shelf import Leaf, Shelf
 
 __all__ = ["Answer", "Hit", "Library", "WordspotError"]
 
-PathLike = str | os.PathLike[str]
 MOST_QUERY_LENGTH = 200
+MOST_WORDS_ON_A_PAGE = 8
 MOST_QUERY_PIXELS = 50_000_000
+MOST_MARKS = 20
+ImageLike = PathLike | bytes | Array | Image.Image
+Mark = Hit | tuple[str, int, Box]
+"""A hit, or its book, page and box."""
 
 
-class Library:
+class Library(Keeper):
     """An index. It answers from the snapshot that was latest when it was first asked, until `refresh`."""
 
-    def __init__(self, index: PathLike) -> None:
-        self.store = Store(Path(index).expanduser().resolve())
+    def __init__(self, index: PathLike, restricted: bool = False) -> None:
+        """With `restricted`, each book's `access` holds, as it does for readers of the server."""
+        super().__init__(index)
+        self._restricted = restricted
+        self._shelf: Shelf | None = None
 
-    @cached_property
+    @property
     def shelf(self) -> Shelf:
-        return Shelf(self.store, require_latest(self.store))
+        shelf = self._shelf or Shelf(Catalogue(self.store, snapshots.require_latest(self.store)), self._restricted)
+        self._shelf = shelf
+        return shelf
 
     def refresh(self) -> None:
-        self.__dict__.pop("shelf", None)
-
-    def ingest(
-        self,
-        *sources: PathLike,
-        boxes: PathLike | None = None,
-        method: str | None = None,
-        cluster: str | None = None,
-        workers: int | None = None,
-        pages_a_shard: int = 1000,
-        progress: Callable[[str, int, int], None] = lambda *_: None,
-    ) -> "IngestReport":
-        """Index the new and changed books of the sources. A script must call this under `if __name__ == "__main__"`."""
-        from flows.ingest import IngestSettings, ingest  # a search should not wait for Dask
-
-        if not sources:
-            raise BadCallError("name at least one source")
-        names = [os.fspath(source) for source in sources]
-        settings = IngestSettings(
-            names, self.store.root, Path(boxes) if boxes else None, method, cluster, workers, pages_a_shard
-        )
-        report = ingest(settings, progress)
-        self.refresh()
-        if report.books:
-            self.warm_up()
-        return report
-
-    def warm_up(self) -> None:
-        """Run each kind of query once, so that its loops are compiled and cached before a reader waits for them."""
-        strokes = np.tile(np.repeat(np.array([255, 0, 255], np.uint8), 4), (24, 5))
-        for query in (Typed("warm"), Picture(np.pad(strokes, 12, constant_values=255))):
-            with suppress(BadCallError):
-                self.shelf.searcher.search(query, 1, self.shelf.allowed(None))
+        """Take up the latest snapshot. Searches that run meanwhile use the one before."""
+        if self._shelf and (snapshot := snapshots.require_latest(self.store)).number != self._shelf.snapshot.number:
+            catalogue = Catalogue(self.store, snapshot, self._shelf.catalogue)
+            catalogue.searcher  # noqa: B018  opened before any search waits for it
+            self._shelf = Shelf(catalogue, self._restricted)
+            self.store.trim_cache(snapshot.shards)
 
     def search(
         self,
         text: str | None = None,
         *,
-        image: PathLike | bytes | Array | Image.Image | None = None,
-        box: Sequence[int] | None = None,
+        image: ImageLike | None = None,
+        box: Sequence[float] | None = None,
         book: str | None = None,
         page: int | None = None,
         file: str | None = None,
         source: str | None = None,
-        top: int | None = 20,
+        top: int | Want | None = 20,
         books: Sequence[str] | None = None,
+        where: Sequence[str] | None = None,
+        right: Sequence[Mark] = (),
+        wrong: Sequence[Mark] = (),
         script: str | None = None,
         scheme: str = "iast",
         font: PathLike | None = None,
+        shelf: Shelf | None = None,
     ) -> Answer:
         """Find typed `text`, or the word in an `image`, or the word in a `box` on a page of the library.
 
         The page is named by `file`, or by `book` and `page`. With `top=None`, return all confident hits.
-        `books` narrows the search. `script` turns Latin letters, in `scheme`, into that Indic script.
+        `books` and `where` narrow the search, and hits marked `right` or `wrong` steer it. `script` turns
+        Latin letters, in `scheme`, into that Indic script. A `shelf` pins the search to its snapshot.
         """
-        shelf = self.shelf
-        searcher, started = shelf.searcher, time.perf_counter()
+        shelf = shelf or self.shelf
+        searcher, started = shelf.catalogue.searcher, time.perf_counter()
         if sum(given is not None for given in (text, image, box)) != 1:
             raise BadCallError("give one query: text, an image, or a box on a page")
-        if top is not None and top < 1:
-            raise BadCallError("top must be at least 1")
         query: Query
         if text is not None:
             query = Typed(_checked(to_script(_checked(text), script, scheme) if script else text))
         elif box is not None:
-            query = shelf.region(*shelf.find_page(book, page, file, source), _as_box(box))
+            query = _example_page(shelf, book, page, file, source).region(_as_box(box))
         else:
             query = Picture(_as_pixels(image))
-        matches: Matches
+        want = _want(top)._replace(right=_regions(shelf, right), wrong=_regions(shelf, wrong))
+        allowed = shelf.allowed(_listed(books), _listed(where))
         try:
-            matches = searcher.search(query, top, shelf.allowed(books))
+            matches = searcher.search(query, want, allowed)
         except UnknownLettersError as unknown:
             assert isinstance(query, Typed)
-            drawn = draw_query(query.text.strip(" \t\"'“”‘’"), str(unknown), Path(font) if font else None)
-            matches = searcher.search(Picture(drawn), top, shelf.allowed(books))
-        hits = [shelf.hit(match) for match in matches.found]
-        return Answer(hits, matches.complete, 1000 * (time.perf_counter() - started), shelf.snapshot.number)
+            drawn = draw_query(query.text.strip(" \t\"'“”‘’*"), str(unknown), Path(font) if font else None)
+            matches = searcher.search(Picture(drawn), want, allowed)
+        hits, ms = [shelf.hit(match) for match in matches.found], 1000 * (time.perf_counter() - started)
+        return Answer(hits, matches.complete, ms, shelf.snapshot.number, partial(cut_outs, shelf))
 
-    def scan(self, book: str, page: int, source: str | None = None) -> Array:
-        """Return a page in grey, from the scans."""
-        return self.shelf.scan(*self.shelf.find_page(book, page, None, source))
-
-    def status(self) -> dict[str, Any]:
-        shelf = self.shelf
-        books = [entry.book for entry in shelf.books]
-        failed = [
-            {
-                "source": entry.book.source,
-                "book": entry.book.name,
-                "page": row - entry.book.first_page + 1,
-                "file": page.file,
-                "cause": page.error,
-            }
-            for entry in shelf.books
-            if entry.book.failed
-            for row, page in shelf.pages_of(entry)
-            if page.error
+    def books(self, where: Sequence[str] | None = None) -> list[dict[str, Any]]:
+        return [
+            {"id": v.id, "source": v.book.source, "name": v.book.name, "pages": v.book.pages, "metadata": v.metadata}
+            for v in self.shelf.select((), _listed(where))
         ]
-        encoder = self.store.path(f"encoders/{shelf.snapshot.encoder}.onnx").stat().st_size
-        return {
-            "snapshot": shelf.snapshot.number,
-            "time": shelf.snapshot.time,
-            "method": shelf.snapshot.method,
-            "books": len(books),
-            "pages": sum(book.pages - book.failed for book in books),
-            "words": sum(book.words for book in books),
-            "shards": len(shelf.shards),
-            "bytes": encoder + shelf.vocabulary.size + sum(shard.bundle.size for shard in shelf.shards),
-            "failed": failed,
-        }
+
+    def page(self, book: str, page: int, source: str | None = None) -> Image.Image:
+        """Return a page from the scans."""
+        leaf = require_open(self.shelf.leaf(book, page, source))
+        scan = read_page(leaf.volume.location, leaf.record, Wish(colour=True))
+        return scan.image.resize(scan.size)
+
+
+def require_open(leaf: Leaf) -> Leaf:
+    if leaf.volume.access != "open":
+        raise ForbiddenError("this book shows only snippets")
+    return leaf
+
+
+def _example_page(shelf: Shelf, book: str | None, page: int | None, file: str | None, source: str | None) -> Leaf:
+    """A box finds itself, so boxes on a book of snippets would read all of it out."""
+    if book is not None and page is not None:
+        return require_open(shelf.leaf(book, page, source))
+    if file is None:
+        raise BadCallError("a box needs a page: give a file, or a book and a page number")
+    return require_open(shelf.leaf_of_file(file, page or 1, source))
+
+
+def _want(top: int | Want | None) -> Want:
+    if isinstance(top, Want) or top is None:
+        return top or Want()
+    if top < 1:
+        raise BadCallError("top must be at least 1")
+    return Want(top, top)
+
+
+def _listed(names: Sequence[str] | None) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names or ()
+
+
+def _regions(shelf: Shelf, marks: Sequence[Mark]) -> list[Region]:
+    if len(marks) > MOST_MARKS:
+        raise BadCallError(f"at most {MOST_MARKS} hits can be marked right, and as many wrong")
+    places = ((mark.book_id, mark.page, mark.box) if isinstance(mark, Hit) else mark for mark in marks)
+    return [shelf.leaf(book, page).region(_as_box(box)) for book, page, box in places]
 
 
 def _checked(text: str) -> str:
@@ -160,10 +157,12 @@ def _checked(text: str) -> str:
         raise BadCallError("the query is blank")
     if len(text) > MOST_QUERY_LENGTH:
         raise BadCallError(f"the query has {len(text):,} characters, and the limit is {MOST_QUERY_LENGTH}")
+    if text.count("+") >= MOST_WORDS_ON_A_PAGE:
+        raise BadCallError(f"at most {MOST_WORDS_ON_A_PAGE} words can be joined by +")
     return text
 
 
-def _as_box(box: Sequence[int]) -> Box:
+def _as_box(box: Sequence[float]) -> Box:
     try:
         x, y, width, height = (round(side) for side in box)
     except (TypeError, ValueError, OverflowError):
@@ -171,17 +170,12 @@ def _as_box(box: Sequence[int]) -> Box:
     return x, y, width, height
 
 
-def _as_pixels(image: PathLike | bytes | Array | Image.Image | None) -> Array:
+def _as_pixels(image: ImageLike | None) -> Array:
     if isinstance(image, np.ndarray):
-        if not image.size or image.ndim not in (2, 3):
+        if not image.size or not (image.ndim == 2 or (image.ndim == 3 and image.shape[2] in (3, 4))):
             raise BadCallError(f"an array of shape {image.shape} is not an image")
-        image = Image.fromarray(
-            image if image.dtype in (np.uint8, np.bool_) else (image * (255 / max(image.max(), 1e-6))).astype(np.uint8)
-        )
+        image = Image.fromarray(image if image.dtype == np.uint8 else (image * (255 / max(image.max(), 1e-6))).astype(np.uint8))
     if isinstance(image, Image.Image):
-        return to_grey(image)
+        return np.asarray(flatten(image))
     assert image is not None
-    try:
-        return read_image(image if isinstance(image, bytes) else Path(image), most_pixels=MOST_QUERY_PIXELS)
-    except UnreadableImageError as error:
-        raise BadCallError(f"can't read {'the image' if isinstance(image, bytes) else image}: {error}") from error
+    return read_file(image if isinstance(image, bytes) else Path(image), Wish(most_pixels=MOST_QUERY_PIXELS)).grey

@@ -1,24 +1,21 @@
 """Pictures for people: contact sheets of hits, and the layout of a page."""
 
 from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
 
 import fontpkg
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from bovw.arrays import Array, Box
-from bovw.errors import BadCallError, UnreadableImageError
+from bovw.arrays import Array
+from bovw.errors import BadCallError
 from bovw.frames.report import LineReport
 from bovw.geometry import FRAME_STEP, STRIP_HEIGHT
 from wordspot.answers import Hit
-from wordspot.library import Library
+from wordspot.cutouts import CUT_OUT
 
 MOST_ON_A_SHEET = 500
-_CUT_OUT = (400, 76)
 _CAPTION, _GUTTER, _COLUMNS = 24, 12, 3
-_SURE, _UNSURE = "#0a7d32", "#c77700"
 _LINE_COLOURS = ("#d62728", "#1f5fd6", "#0a8a3a")
 _LAYOUT_HEIGHT = 1800
 
@@ -30,44 +27,20 @@ def save(picture: Image.Image, file: Path) -> None:
         raise BadCallError(f"{file} should end in .png or .jpg") from None
 
 
-def contact_sheet(library: Library, hits: Sequence[Hit]) -> Image.Image:
+def contact_sheet(hits: Sequence[Hit], pictures: Sequence[Image.Image | None]) -> Image.Image:
     """Show each hit in its line, best first, with its score, book and page."""
-    hits = hits[:MOST_ON_A_SHEET]
-    width, height = _CUT_OUT[0] + _GUTTER, _CUT_OUT[1] + _CAPTION + _GUTTER
-    sheet = Image.new(
-        "RGB", (_COLUMNS * width + _GUTTER, max(1, -(-len(hits) // _COLUMNS)) * height + _GUTTER), "white"
-    )
+    width, height = CUT_OUT[0] + _GUTTER, CUT_OUT[1] + _CAPTION + _GUTTER
+    sheet = Image.new("RGB", (_COLUMNS * width + _GUTTER, max(1, -(-len(hits) // _COLUMNS)) * height + _GUTTER), "white")
     pen, font = ImageDraw.Draw(sheet), ImageFont.truetype(fontpkg.path("EB Garamond"), 17)
-
-    def page_of(rank: int) -> tuple[str, int, str]:
-        return hits[rank].book, hits[rank].page, hits[rank].source
-
-    for place, ranks in groupby(sorted(range(len(hits)), key=page_of), page_of):
-        try:
-            scan = Image.fromarray(library.scan(*place))
-        except UnreadableImageError:
-            scan = None
-        for rank in ranks:
-            hit, left, top = (hits[rank], _GUTTER + rank % _COLUMNS * width, _GUTTER + rank // _COLUMNS * height)
-            if scan:
-                sheet.paste(cut_out(scan, hit.box, _SURE if hit.confident else _UNSURE), (left, top))
-            else:
-                pen.text((left, top + _CUT_OUT[1] // 2), "(the scan is missing)", "grey", font)
-            caption = f"{rank + 1}.  {hit.score:.2f}  {hit.book[-32:]}, p. {hit.page}".replace("\n", " ")
-            pen.text((left, top + _CUT_OUT[1] + 2), caption, "black", font)
+    for rank, (hit, picture) in enumerate(zip(hits, pictures, strict=True)):
+        left, top = _GUTTER + rank % _COLUMNS * width, _GUTTER + rank // _COLUMNS * height
+        if picture:
+            sheet.paste(picture, (left, top))
+        else:
+            pen.text((left, top + CUT_OUT[1] // 2), "(the scan is missing)", "grey", font)
+        caption = f"{rank + 1}.  {hit.score:.2f}  {hit.book[-40:]}, p. {hit.page}".replace("\n", " ")
+        pen.text((left, top + CUT_OUT[1] + 2), caption, "black", font)
     return sheet
-
-
-def cut_out(scan: Image.Image, box: Box, colour: str) -> Image.Image:
-    x, y, width, height = box
-    zoom = min(_CUT_OUT[1] / (1.4 * height), _CUT_OUT[0] / (1.1 * width))
-    left, top = x + (width - _CUT_OUT[0] / zoom) / 2, y + (height - _CUT_OUT[1] / zoom) / 2
-    size = (round(_CUT_OUT[0] / zoom), round(_CUT_OUT[1] / zoom))
-    window = scan.transform(size, Image.Transform.AFFINE, (1, 0, left, 0, 1, top), fillcolor=255)
-    picture = window.resize(_CUT_OUT, Image.Resampling.LANCZOS).convert("RGB")
-    corners = np.array([x - left, y - top, x - left + width, y - top + height]) * zoom + (-3, 0, 3, 0)
-    ImageDraw.Draw(picture).rectangle(corners.tolist(), outline=colour, width=2)
-    return picture
 
 
 def draw_layout(page: Array, lines: Sequence[LineReport]) -> Image.Image:

@@ -21,6 +21,7 @@ class Asked(BaseModel):
     page: int | None = None
     source: str | None = None
     books: list[str] | None = None
+    where: list[str] | None = None
     script: str | None = None
     scheme: str | None = None
 

@@ -1,136 +1,167 @@
-"""One snapshot, opened: its books by name, and its searcher."""
+"""One snapshot as a reader sees it: its books and pages by name, less what the reader may not see."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PurePosixPath
-from unicodedata import normalize
+from pathlib import PurePosixPath
 
 import numpy as np
 
 from bovw.alphabet import RIGHT_TO_LEFT, script_of
 from bovw.arrays import Array, Box
-from bovw.errors import BadCallError
-from bovw.method import Searcher, ShardArrays, load_method
+from bovw.errors import BadCallError, NotFoundError
 from bovw.query import Match, Region
-from storage.books import Page
-from storage.boxes import page_key
-from storage.bundles import Bundle
-from storage.catalogue import Catalogue, PageRecord, Shelved
-from storage.encoders import read_encoder
-from storage.scans import read_image
-from storage.snapshots import Snapshot
-from storage.store import Store
+from storage.books import digest, page_key
+from storage.catalogue import BookRecord, Catalogue, PageRecord, Shelved
+from storage.metadata import condition
 from wordspot.answers import Hit
 
 
-class Shelf(Catalogue):
-    def __init__(self, store: Store, snapshot: Snapshot) -> None:
-        super().__init__(store, snapshot)
-        self.vocabulary = Bundle(store, f"vocabularies/{snapshot.vocabulary}")
+@dataclass(frozen=True)
+class Volume:
+    """A book on the shelf."""
 
-    @cached_property
-    def searcher(self) -> Searcher:
-        method = load_method(self.snapshot.method, read_encoder(self.store, self.snapshot.encoder))
-        shards = [
-            ShardArrays(shard.bundle.arrays(), ranks) for shard, ranks in zip(self.shards, self.ranks(), strict=True)
-        ]
-        return method.open(self.vocabulary.arrays(), shards)
+    id: str
+    rank: int
+    entry: Shelved
+    metadata: dict[str, str]
+    access: str
+    location: str
 
-    @cached_property
-    def _by_name(self) -> dict[str, list[Shelved]]:
-        entries = defaultdict(list)
-        for entry in self.books:
-            for name in {entry.book.name, entry.book.path}:
-                entries[normalize("NFC", name)].append(entry)
-        return dict(entries)
+    @property
+    def book(self) -> BookRecord:
+        return self.entry.book
 
-    def named(self, book: str, source: str | None = None) -> list[Shelved]:
-        entries = self._by_name.get(normalize("NFC", book).rstrip("/"), [])
-        return [entry for entry in entries if source in (None, entry.book.source)]
+    @property
+    def title(self) -> str:
+        return self.metadata.get("title") or self.book.name
 
-    def allowed(self, books: Sequence[str] | None) -> list[Array]:
-        """Say for each book of each shard whether a search covers it."""
-        if not books:
-            return [shard.live for shard in self.shards]
-        allowed = [np.zeros_like(shard.live) for shard in self.shards]
-        for name in books:
-            if not self.named(name):
-                raise BadCallError(f"there is no book {name!r} in the index")
-            for entry in self.named(name):
-                allowed[entry.shard][entry.row] = True
-        return allowed
 
-    def find_page(self, book: str | None, page: int | None, file: str | None, source: str | None) -> tuple[int, int]:
-        """Return the shard and the row there of a page named by its file, or by its book and number."""
-        if file is not None:
-            key = page_key(Page(file, page or 1 if book is None else 1))
-            path = PurePosixPath(key.file)
-            found = [
-                (entry, row)
-                for folder in (path, *path.parents)
-                for entry in self.named(str(folder), source)
-                for row, record in self.pages_of(entry)
-                if page_key(Page(record.file, record.part)) == key
-            ]
-            wanted = f"page file {file!r}"
-        elif book is not None and page is not None:
-            entries = [entry for entry in self.named(book, source) if 1 <= page <= entry.book.pages]
-            found, wanted = (
-                [(entry, entry.book.first_page + page - 1) for entry in entries],
-                f"page {page} of {book!r}",
-            )
-        else:
-            raise BadCallError("a box needs a page: give a file, or a book and a page number")
-        if not found:
-            raise BadCallError(f"there is no {wanted} in the index")
-        if len(sources := sorted({entry.book.source for entry, _ in found})) > 1:
-            raise BadCallError(f"{wanted} is in the sources {' and '.join(sources)}; name the source")
-        return found[0][0].shard, found[0][1]
+@dataclass(frozen=True)
+class Leaf:
+    """A page of a volume."""
 
-    def place_of(self, page: Page) -> tuple[str, str, int]:
-        """Return the source, book and page number of a page's file."""
-        number, row = self.find_page(None, page.part, page.file, None)
-        book = self.shards[number].books[self.shards[number].pages[row].book]
-        return book.source, book.name, row - book.first_page + 1
+    volume: Volume
+    number: int
+    record: PageRecord
 
-    def region(self, shard: int, row: int, box: Box) -> Region:
-        page, (x, y, width, height) = self.shards[shard].pages[row], box
+    def region(self, box: Box) -> Region:
+        page, (x, y, width, height) = self.record, box
         if page.error:
-            raise BadCallError(f"{page.file} could not be read: {page.error}")
+            raise BadCallError(f"page {self.number} of {self.volume.book.name} could not be read at ingest")
         if width <= 0 or height <= 0:
             raise BadCallError("the box needs a width and a height above 0")
         if not (0 <= 2 * x + width <= 2 * page.width and 0 <= 2 * y + height <= 2 * page.height):
-            raise BadCallError(
-                f"the box {x},{y},{width},{height} is off the page, which is {page.width} by {page.height} pixels"
-            )
-        return Region(shard, row, box)
+            raise BadCallError(f"the box {x},{y},{width},{height} is off the page, which is {page.width} by {page.height} pixels")
+        return Region(self.volume.entry.shard, self.volume.book.first_page + self.number - 1, box)
+
+
+class Shelf:
+    def __init__(self, catalogue: Catalogue, restricted: bool) -> None:
+        """A `restricted` shelf heeds each book's `access`, and lacks the hidden ones."""
+        self.catalogue, self.snapshot = catalogue, catalogue.snapshot
+        self.volumes: dict[str, Volume] = {}
+        for rank, entry in enumerate(catalogue.books):
+            metadata, location = catalogue.metadata(entry.book), self.snapshot.sources[entry.book.source]
+            volume = Volume(book_id(entry.book), rank, entry, metadata, metadata.get("access", "open") if restricted else "open", location)
+            if volume.access != "hidden":
+                self.volumes[volume.id] = volume
+        self._by_row = {(volume.entry.shard, volume.entry.row): volume for volume in self.volumes.values()}
+
+    def named(self, book: str, source: str | None = None) -> list[Volume]:
+        """Return the volumes with this name or id."""
+        if book in self.volumes:
+            return [self.volumes[book]]
+        return [self._by_row[key] for e in self.catalogue.named(book, source) if (key := (e.shard, e.row)) in self._by_row]
+
+    def volume(self, book: str, source: str | None = None) -> Volume:
+        volumes = self.named(book, source)
+        if not volumes:
+            raise NotFoundError(f"there is no book {book!r} in the index")
+        if len(volumes) > 1:
+            raise BadCallError(f"{book!r} is in the sources {' and '.join(v.book.source for v in volumes)}; name the source")
+        return volumes[0]
+
+    def select(self, books: Sequence[str] = (), where: Sequence[str] = ()) -> list[Volume]:
+        """Several filters on one field are alternatives, and those on different fields must all hold."""
+        chosen = [volume for name in books for volume in self.named(name) or [self.volume(name)]] or list(self.volumes.values())
+        tests = list(map(condition, where))
+        for field in dict(tests):
+            if field not in self.fields:
+                raise BadCallError(f"no book has the field {field!r}; there are: {', '.join(sorted(self.fields))}")
+            chosen = [v for v in chosen if any(test(_value(v, field)) for name, test in tests if name == field)]
+        return chosen
+
+    @cached_property
+    def fields(self) -> set[str]:
+        return {"source", "title"} | {field for volume in self.volumes.values() for field in volume.metadata}
+
+    def allowed(self, books: Sequence[str], where: Sequence[str]) -> list[Array]:
+        """Say for each book of each shard whether a search covers it."""
+        return self._flags(self.select(books, where)) if books or where else self._everything
+
+    def leaves(self, volume: Volume) -> list[Leaf]:
+        pages = self.catalogue.shards[volume.entry.shard].pages_of(volume.entry.row)
+        return [Leaf(volume, number, record) for number, (_, record) in enumerate(pages, 1)]
+
+    def leaf(self, book: str, page: int, source: str | None = None) -> Leaf:
+        volume = self.volume(book, source)
+        if not 1 <= page <= volume.book.pages:
+            raise NotFoundError(f"there is no page {page} in {volume.book.name}, which has {volume.book.pages}")
+        return Leaf(volume, page, self.catalogue.shards[volume.entry.shard].pages[volume.book.first_page + page - 1])
+
+    def leaf_of_file(self, file: str, part: int = 1, source: str | None = None) -> Leaf:
+        key = page_key(file, part)
+        path = PurePosixPath(key[0])
+        near = [volume for folder in (path, *path.parents) for volume in self.named(str(folder), source)]
+        within = (v for v in self.volumes.values() if v.book.path.startswith(f"{key[0]}/") and source in (None, v.book.source))
+        for volumes in (near, within):
+            found = [leaf for v in volumes for leaf in self.leaves(v) if page_key(leaf.record.file, leaf.record.part) == key]
+            if len(sources := sorted({leaf.volume.book.source for leaf in found})) > 1:
+                raise BadCallError(f"{file!r} is in the sources {' and '.join(sources)}; name the source")
+            if found:
+                return found[0]
+        raise NotFoundError(f"there is no page {f'{part} in ' * (part > 1)}{file!r} in the index")
 
     def hit(self, match: Match) -> Hit:
-        shard = self.shards[match.shard]
-        page = shard.pages[match.page]
-        book, parts = shard.books[page.book], tuple(_within(box, page) for box in match.parts)
-        if len(parts) > 1 and script_of(match.reading) in RIGHT_TO_LEFT:
-            parts = parts[::-1]
-        number, score = match.page - book.first_page + 1, float(f"{match.score:.4g}")
+        page = self.catalogue.shards[match.shard].pages[match.page]
+        volume, parts = self._by_row[match.shard, page.book], tuple(_within(box, page) for box in match.parts)
+        direction = -1 if script_of(match.reading) in RIGHT_TO_LEFT else 1
+        book, parts = volume.book, parts[::direction]
         return Hit(
-            book.source,
-            book.name,
-            number,
-            page.file,
-            parts[0],
-            score,
-            match.confident,
-            match.reading,
-            parts * (len(parts) > 1),
+            source=book.source,
+            book=book.name,
+            book_id=volume.id,
+            title=volume.metadata.get("title", ""),
+            page=match.page - book.first_page + 1,
+            file=page.file,
+            box=parts[0],
+            score=float(f"{match.score:.4g}"),
+            confident=match.confident,
+            guess=match.reading,
+            parts=parts if len(parts) > 1 else (),
+            order=(volume.rank, match.page, direction * match.position),
         )
 
-    def scan(self, shard: int, row: int) -> Array:
-        page = self.shards[shard].pages[row]
-        location = self.snapshot.sources[self.shards[shard].books[page.book].source]
-        return read_image(Path(location) / page.file, page.part)
+    @cached_property
+    def _everything(self) -> list[Array]:
+        return self._flags(list(self.volumes.values()))
+
+    def _flags(self, volumes: list[Volume]) -> list[Array]:
+        flags = [np.zeros_like(live) for live in self.catalogue.live]
+        for volume in volumes:
+            flags[volume.entry.shard][volume.entry.row] = True
+        return flags
+
+
+def book_id(book: BookRecord) -> str:
+    return digest(book.key)[:16]
+
+
+def _value(volume: Volume, field: str) -> str:
+    return {"source": volume.book.source, "title": volume.title}.get(field) or volume.metadata.get(field, "")
 
 
 def _within(box: Box, page: PageRecord) -> Box:
-    x, y = min(box[0], page.width - 1), min(box[1], page.height - 1)
-    return max(x, 0), max(y, 0), max(1, min(box[2], page.width - x)), max(1, min(box[3], page.height - y))
+    x, y = max(0, min(box[0], page.width - 1)), max(0, min(box[1], page.height - 1))
+    return x, y, max(1, min(box[2], page.width - x)), max(1, min(box[3], page.height - y))

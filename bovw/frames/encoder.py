@@ -24,6 +24,9 @@ class Encoded(NamedTuple):
     hyphens: Array
     scripts: Array
 
+    def take(self, frames: Array) -> "Encoded":
+        return Encoded(*(array[frames] for array in self))
+
 
 class Encoder:
     """One ONNX file holds the network, its tokens, its scripts and the codebook of its looks."""
@@ -44,6 +47,9 @@ class Encoder:
 
     def encode(self, strips: Sequence[Array]) -> Encoded:
         """Return the frames of the strips, end to end."""
+        if not strips:
+            none = np.zeros(0, np.int64)
+            return Encoded(np.zeros((0, self.codebook.shape[2]), np.float32), none, none, none)
         ends = np.cumsum([strip.shape[1] // FRAME_STEP for strip in strips])
         cuts = [0, *(np.flatnonzero(np.diff(ends // _FRAMES_A_RUN)) + 1), len(strips)]
         parts = [self._run(np.hstack(strips[first:end])) for first, end in itertools.pairwise(cuts)]

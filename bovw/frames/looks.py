@@ -131,11 +131,10 @@ def _unlikeness(query: Array, looks: Array, bases: Array, costs: Array) -> None:
             costs[row + 2, frame + 4], costs[row + 2, frame + 5] = bases[frame + 2] - c, bases[frame + 3] - d
 
 
-def blend(first: Array, others: list[Array], weights: list[float]) -> Array:
+def blend(words: list[Array], weights: list[float]) -> Array:
     """Average words frame by frame, each aligned to the first."""
-    return unit(
-        first + sum(weight * other[pair_frames(first, other)] for other, weight in zip(others, weights, strict=True))
-    )
+    aligned = [words[0], *(word[pair_frames(words[0], word)] for word in words[1:])]
+    return unit(np.tensordot(weights, aligned, 1))
 
 
 @fast_kernel

@@ -49,7 +49,7 @@ class Model:
             terms = letters[offsets] * count + np.arange(count)
         return Ballot(terms.astype(np.int64), offsets, np.ceil(self.pair_weights[terms] * _VOTE_UNIT).astype(np.int64))
 
-    def chances(self, costs: Array, typed: bool, length: int) -> Array:
+    def odds(self, costs: Array, typed: bool, length: int) -> Array:
+        """Return the logarithm of the odds that matches at these costs are right."""
         even, growth, scale = self._arrays["calibration"][0 if typed else 1]
-        odds = (even + growth * length - costs.astype(np.float64)) / scale
-        return np.asarray(1 / (1 + np.exp(np.minimum(-odds, 700))))
+        return np.asarray((even + growth * length - costs) / scale)

@@ -16,7 +16,6 @@ _SIZES = 1.22 ** np.arange(-2, 5)
 """A word with no tall letters is much smaller than its line."""
 _SHIFTS = (-0.3, 0.3)
 _MOST_ASPECT = 60
-P = [0.5]
 
 
 def ways_to_see(picture: Array, model: Model) -> list[Frames]:
@@ -42,7 +41,7 @@ def _best_ways(crop: Crop, cuts: list[Cut], model: Model) -> list[tuple[float, C
         frames = slice(end - strip.shape[1] // FRAME_STEP, end)
         if span := _main_words(strip, encoded.readings[frames]):
             way = Frames(unit(encoded.looks[frames][span] @ model.adaptation), encoded.readings[frames][span])
-            strangeness = P[0] * best_path(way.readings)[1].mean() - model.vocabulary.nearest(way.looks, 1, 2)[1].mean()
+            strangeness = 0.5 * best_path(way.readings)[1].mean() - model.vocabulary.nearest(way.looks, 1, 2)[1].mean()
             rated.append((float(strangeness), cut, way))
     return sorted(rated, key=lambda way: way[0])[:_WAYS]
 

@@ -7,8 +7,10 @@ import numpy as np
 from bovw.alphabet import RIGHT_TO_LEFT, SPACE, unspell
 from bovw.arrays import Array, runs
 from bovw.frames.encoder import Encoder
+from bovw.frames.orientation import read_upright
 from bovw.frames.readings import INSIDE_WORD, best_path, gap_costs, spikes
-from bovw.layout.strips import Strip, cut_strips
+from bovw.layout.strips import Strip
+from bovw.layout.views import View
 
 
 class LineReport(NamedTuple):
@@ -18,13 +20,13 @@ class LineReport(NamedTuple):
     guess: str
 
 
-def report_on(page: Array, encoder: Encoder) -> list[LineReport]:
+def report_on(view: View, pixel_aspect: float, encoder: Encoder) -> list[LineReport]:
     reports = []
-    for strip in cut_strips(page):
+    for strip in read_upright(view, pixel_aspect, encoder).layout.strips:
         frames = encoder.encode([strip.ink])
         inside, path = gap_costs(frames.readings) > INSIDE_WORD, best_path(frames.readings)[0]
         script = encoder.scripts[np.bincount(frames.scripts, inside).argmax()]
         words = "".join(encoder.tokens[token] for token in path[spikes(path)]).split(SPACE)
         ordered = words[::-1] if script in RIGHT_TO_LEFT else words
         reports.append(LineReport(strip, runs(inside), SPACE.join(unspell(word, script) for word in ordered if word)))
-    return reports
+    return [report for report in reports if len(report.words)]

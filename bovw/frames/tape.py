@@ -8,9 +8,11 @@ from bovw.alphabet import BRAHMIC, RIGHT_TO_LEFT
 from bovw.arrays import Array, Arrays, Box, runs
 from bovw.frames import looks
 from bovw.frames.encoder import Encoded, Encoder
+from bovw.frames.orientation import read_upright
 from bovw.frames.readings import INSIDE_WORD, gap_costs, with_costs
 from bovw.frames.spans import Track, fix_word_ends, frames_under
-from bovw.layout.strips import BLOCK, Strip, cut_strips
+from bovw.layout.strips import BLOCK, Strip
+from bovw.layout.views import View
 
 BOOK_MARGIN = 16 * BLOCK
 """Wall frames before and after each book, so that no vote depends on which book lies next to it."""
@@ -19,17 +21,14 @@ _HALF_WORD_COST = 3.5
 _FRAME_NUMBERS = ("strips/first", "spans/first", "spans/end", "boxes/first", "boxes/end")
 
 
-def read_page(page: Array, boxes: Sequence[Box], encoder: Encoder) -> Arrays:
+def read_page(view: View, boxes: Sequence[Box], pixel_aspect: float, encoder: Encoder) -> Arrays:
     """Return a page's arrays. Names with a slash are columns of a table."""
-    strips = cut_strips(page, lambda found: _uncovered(boxes, found))
-    frames = _encode(strips, encoder)
+    layout, frames, sureness = read_upright(view, pixel_aspect, encoder)
+    extra = layout.strips_in(_uncovered(boxes, layout.strips))
+    frames = Encoded(*map(np.concatenate, zip(frames, encoder.encode([strip.ink for strip in extra]), strict=True)))
+    page_scripts = np.bincount(frames.scripts, gap_costs(frames.readings) > INSIDE_WORD, len(encoder.scripts))
+    strips, frames = _arrange(layout.strips + extra, frames, encoder.scripts[page_scripts.argmax()], bool(boxes))
     inside = gap_costs(frames.readings) > INSIDE_WORD
-    page_scripts = np.bincount(frames.scripts[inside], minlength=len(encoder.scripts))
-    if strips and encoder.scripts[page_scripts.argmax()] in RIGHT_TO_LEFT:
-        # With the last line first, a phrase that runs on to the next line is still in one piece.
-        cuts = np.cumsum([len(strip.path) - 1 for strip in strips])[:-1]
-        order = np.concatenate(np.split(np.arange(len(inside)), cuts)[::-1])
-        strips, frames, inside = strips[::-1], Encoded(*(array[order] for array in frames)), inside[order]
     track = _track(strips)
     firsts = np.searchsorted(track.strips, np.arange(len(strips)))
     given = fix_word_ends(frames.readings, list(boxes), track)
@@ -46,6 +45,8 @@ def read_page(page: Array, boxes: Sequence[Box], encoder: Encoder) -> Arrays:
         "codes": np.pad(looks.encode(frames.looks, encoder.codebook), wall),
         "readings": np.pad(frames.readings, wall[0]),
         "points": np.pad(np.clip(np.rint(track.points[::BLOCK]), 0, 65535).astype(np.uint16), ((0, 1), (0, 0))),
+        "legibility": np.array([sureness], np.float32),
+        "box_counts": np.array([len(boxes)], np.int32),
         "strips/first": firsts.astype(np.int32),
         "strips/height": track.heights[firsts],
         "strips/step_x": track.steps[firsts, 0],
@@ -81,11 +82,31 @@ def join_books(books: Sequence[Sequence[Arrays]]) -> Arrays:
     return {name: np.concatenate(arrays) for name, arrays in parts.items()} | starts
 
 
-def _encode(strips: list[Strip], encoder: Encoder) -> Encoded:
-    if strips:
-        return encoder.encode([strip.ink for strip in strips])
-    none = np.zeros(0, np.int64)
-    return Encoded(np.zeros((0, encoder.codebook.shape[2]), np.float32), none, none, none)
+def page_of(tape: Arrays, number: int) -> Arrays:
+    """Return one page of a shard as `read_page` gave it."""
+    first, end = tape["page_starts"][number : number + 2].tolist()
+    next_book = int(tape["book_starts"][np.searchsorted(tape["book_starts"], first, side="right")])
+    end = min(end, next_book - BOOK_MARGIN)
+    page = {name: tape[name][first:end] for name in ("codes", "readings")}
+    page["points"] = tape["points"][first // BLOCK : end // BLOCK]
+    page |= {name: tape[name][number : number + 1] for name in ("legibility", "box_counts")}
+    for table in ("strips", "spans", "boxes"):
+        rows = slice(*np.searchsorted(tape[f"{table}/first"], np.array([first, end], np.int32)))
+        columns = (name for name in tape if name.startswith(f"{table}/"))
+        page |= {name: tape[name][rows] - first if name in _FRAME_NUMBERS else tape[name][rows] for name in columns}
+    return page
+
+
+def _arrange(strips: list[Strip], frames: Encoded, script: str, keep_all: bool) -> tuple[list[Strip], Encoded]:
+    """Drop the strips that hold no word, such as those cut from pictures and edges."""
+    ends = np.cumsum([len(strip.path) - 1 for strip in strips], dtype=int)
+    pieces = np.split(np.arange(len(frames.readings)), ends[:-1])
+    inside = gap_costs(frames.readings) > INSIDE_WORD
+    kept = [number for number in range(len(strips)) if keep_all or inside[pieces[number]].sum() > 1]
+    if script in RIGHT_TO_LEFT:
+        # With the last line first, a phrase that runs on to the next line is still in one piece.
+        kept.reverse()
+    return [strips[n] for n in kept], frames.take(np.concatenate([np.zeros(0, int), *(pieces[n] for n in kept)]))
 
 
 def _track(strips: list[Strip]) -> Track:

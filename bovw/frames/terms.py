@@ -24,12 +24,16 @@ class Pairs(NamedTuple):
     """That count at the start of each block of frames."""
 
 
-def visual_words(codes: Array, readings: Array, codebook: Array, vocabulary: Vocabulary) -> tuple[Array, Array]:
-    """Return terms and frames. Every other frame within words is enough, as neighbours look much alike."""
+def visual_words(codes: Array, readings: Array, codebook: Array, vocabulary: Vocabulary) -> tuple[Array, Array, float]:
+    """Return terms, their frames, and how far frames lie from their leaves.
+
+    Every other frame within words is enough, as neighbours look much alike.
+    """
     frames = np.flatnonzero(gap_costs(readings[::2]) > INSIDE_WORD).astype(np.int32) * 2
     chunks = np.split(frames, range(_CHUNK, len(frames), _CHUNK))
-    terms = [vocabulary.nearest(looks.decode(codes[chunk], codebook), 1, 1)[0][:, 0] for chunk in chunks]
-    return np.concatenate(terms), frames
+    nearest = [vocabulary.nearest(looks.decode(codes[chunk], codebook), 1, 1) for chunk in chunks]
+    terms, cosines = (np.concatenate(parts)[:, 0] for parts in zip(*nearest, strict=True))
+    return terms, frames, float((1 - cosines).sum() / max(len(frames), 1))
 
 
 def letter_pairs(readings: Array, light: Array, token_count: int) -> Pairs:

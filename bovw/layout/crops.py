@@ -13,6 +13,7 @@ from bovw.layout.strips import cut_strip
 
 _MOST_HEIGHT = 160
 _FIRM = 90
+_LEAST_BLUR = 1.6
 
 
 class Cut(NamedTuple):
@@ -33,8 +34,7 @@ class Crop:
         spread = max(self._spread, 2)
         row, overhang = self._middle + cut.shift * spread, 2 + cut.slant * spread
         path = np.array([[self._ends[0] - overhang, row], [self._ends[1] + overhang, row]])
-        blobs = np.zeros(self.ink.shape, np.int32)
-        return cut_strip(Ink(self.ink, 1, 0), blobs, Line(path, spread * cut.size), cut.slant).ink
+        return cut_strip(Ink(self.ink, 1, 0), None, Line(path, spread * cut.size), cut.slant).ink
 
 
 def clean_crop(picture: Array) -> Crop | None:
@@ -86,10 +86,9 @@ def _sharpened(ink: Array) -> Array:
     """Undo a heavy blur by Richardson and Lucy's iteration. The steepest edges say how wide the blur is."""
     seen = ink.astype(np.float32) + 1
     blur = 0.45 * 255 / (np.percentile(np.hypot(*np.gradient(seen))[ink > 40], 95) + 1) if (ink > 40).any() else 0
-    if blur < P[0]:
+    if blur < _LEAST_BLUR:
         return ink
     sharp = seen.copy()
-    for _ in range(P[1]):
-        sharp *= cv2.GaussianBlur(seen / cv2.GaussianBlur(sharp, (0, 0), blur*P[2]), (0, 0), blur*P[2])
+    for _ in range(30):
+        sharp *= cv2.GaussianBlur(seen / cv2.GaussianBlur(sharp, (0, 0), 0.8 * blur), (0, 0), 0.8 * blur)
     return np.asarray(np.clip(sharp * (255 / np.percentile(sharp[sharp > 60], 75)), 0, 255), np.uint8)
-P=[1.6,15,1]

@@ -13,6 +13,9 @@ LINE_SCALE = 10.5
 _SURVEY_SIZE = 900
 _LEAST_CONTRAST = 22
 _MOST_SKEW = 20
+_MOST_SURVEY_PIXELS = 8_000_000
+_MOST_PIXELS = 110_000_000
+"""Of a resized page. Each takes about eight bytes while lines are found."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,9 @@ class Ink:
 
 def find_ink(page: Array) -> Ink | None:
     """Return the ink of a grey page, or None where it has none."""
-    step = max(1, round(max(page.shape) / _SURVEY_SIZE))
+    if min(page.shape) < 8:
+        return None
+    step = min(max(1, round(max(page.shape) / _SURVEY_SIZE)), min(page.shape) // 8)
     if is_negative(_reduce(page, step)):
         page = 255 - page
     while True:
@@ -35,13 +40,25 @@ def find_ink(page: Array) -> Ink | None:
             return None
         skew = _skew(survey)
         scale = line_scale(survey, skew)
-        if scale > 2 or step == 1:
+        if scale > 2.2 or step == 1 or survey.size > _MOST_SURVEY_PIXELS:
             break
         step = max(1, step // 2)
-    zoom = min(LINE_SCALE / (scale * step), 3.0)
+    zoom = min(LINE_SCALE / (scale * step), 4.0, (_MOST_PIXELS / page.size) ** 0.5)
     ink = darkness(resize(page, zoom), round(4 * LINE_SCALE))
     _erase_upright_rules(ink)
     return Ink(ink, zoom, skew)
+
+
+def sideways_odds(page: Array) -> float:
+    """Return how much more the page is striped down than across. Lines of text make stripes."""
+    small = _reduce(page, max(1, round(max(page.shape) / _SURVEY_SIZE)))
+    ink = darkness(255 - small if is_negative(small) else small, 24)
+
+    def stripes(image: Array) -> float:
+        bands = cv2.resize(without_rules(image, 41), (len(image.T) // 40 + 1, len(image)), interpolation=cv2.INTER_AREA)
+        return float(np.mean((bands.astype(np.float32) - cv2.blur(bands, (1, 25))) ** 2))
+
+    return stripes(np.ascontiguousarray(ink.T)) / (stripes(ink) + 1e-6)
 
 
 def resize(image: Array, zoom: float) -> Array:

@@ -1,6 +1,7 @@
 """Find a page's lines: where each runs, how large it is, and which ink is its own."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -18,12 +19,18 @@ class Line:
 
     path: Array
     spread: float
-    foreign: Array | None = None
-    """For each blob of the page, whether it belongs to another line."""
+    number: int = 0
 
 
-def find_lines(ink: Ink) -> tuple[list[Line], Array]:
-    """Return the lines in reading order, and an image that numbers the blobs of ink."""
+class Blobs(NamedTuple):
+    labels: Array
+    """An image that numbers the connected blobs of ink."""
+    owners: Array
+    """For each blob, the number of the one line that it belongs to, or less than 0."""
+
+
+def find_lines(ink: Ink) -> tuple[list[Line], Blobs]:
+    """Return the lines in reading order."""
     count, blobs = cv2.connectedComponents((ink.pixels > 90).astype(np.uint8))
     paths = trace_lines(ink.pixels, ink.skew, LINE_SCALE)
     scales = [LINE_SCALE] * len(paths)
@@ -32,7 +39,7 @@ def find_lines(ink: Ink) -> tuple[list[Line], Array]:
     split = moments[:, 3] > 0.7 * moments[:, 0]
     if split.sum() > 1:
         large = _ink_on(ink.pixels, blobs, count, [path for path, cut in zip(paths, split, strict=True) if cut])
-        scale = max(line_scale(large[::3, ::3], ink.skew) * 3, LINE_SCALE)
+        scale = float(np.clip(line_scale(large[::3, ::3], ink.skew) * 3, LINE_SCALE, 12 * LINE_SCALE))
         again = trace_lines(large, ink.skew, scale)
         paths = [path for path, cut in zip(paths, split, strict=True) if not cut] + again
         scales = [LINE_SCALE] * (len(paths) - len(again)) + [scale] * len(again)
@@ -40,14 +47,13 @@ def find_lines(ink: Ink) -> tuple[list[Line], Array]:
     mass, offset, spread, _ = moments.T
     kept = np.flatnonzero((spread > 0.2 * LINE_SCALE) & (mass > 255 * 0.35 * LINE_SCALE**2))
     if not len(kept):
-        return [], blobs
+        return [], Blobs(blobs, owners)
     spreads = _settle(spread[kept], np.array([np.ptp(paths[number][:, 0]) for number in kept]))
-    claimed = np.isin(owners, kept)
     lines = [
-        Line(paths[number] + np.array([0, offset[number]]), float(size), claimed & (owners != number))
+        Line(paths[number] + np.array([0, offset[number]]), float(size), int(number))
         for number, size in zip(kept, spreads, strict=True)
     ]
-    return in_reading_order(lines, ink.skew), blobs
+    return in_reading_order(lines, ink.skew), Blobs(blobs, np.where(np.isin(owners, kept), owners, _FREE))
 
 
 def in_reading_order(lines: list[Line], skew: float) -> list[Line]:
@@ -76,8 +82,9 @@ def _settle(spreads: Array, lengths: Array) -> Array:
     """Draw each line's size towards that of similar lines, a short one's the most: its letters may mislead."""
     doubt = 0.05 + 0.6 / np.sqrt(lengths / LINE_SCALE)
     sizes = np.log(spreads)
-    weights = lengths * np.exp(-0.5 * ((sizes[:, None] - sizes) / doubt[:, None]) ** 2)
-    return np.asarray(np.exp(weights @ sizes / weights.sum(axis=1)))
+    peers = slice(None, None, len(sizes) // 500 + 1)
+    weights = lengths[peers] * np.exp(-0.5 * ((sizes[:, None] - sizes[peers]) / doubt[:, None]) ** 2)
+    return np.asarray(np.exp((weights @ sizes[peers] + 1e-6 * sizes) / (weights.sum(axis=1) + 1e-6)))
 
 
 def _trace_points(paths: list[Array]) -> Array:
@@ -90,8 +97,16 @@ def _trace_points(paths: list[Array]) -> Array:
 
 
 def _ink_on(ink: Array, blobs: Array, count: int, paths: list[Array]) -> Array:
-    touched = _owners(blobs, count, _trace_points(paths), np.full(len(paths), LINE_SCALE)) != _FREE
-    return np.asarray(ink * touched[blobs])
+    return _only(ink, blobs, _owners(blobs, count, _trace_points(paths), np.full(len(paths), LINE_SCALE)) != _FREE)
+
+
+@kernel
+def _only(ink: Array, blobs: Array, wanted: Array) -> Array:
+    kept = np.zeros_like(ink)
+    for row in range(ink.shape[0]):
+        for column in range(ink.shape[1]):
+            kept[row, column] = ink[row, column] if wanted[blobs[row, column]] else 0
+    return kept
 
 
 def _measure(ink: Array, blobs: Array, count: int, paths: list[Array], scales: list[float]) -> tuple[Array, Array]:

@@ -1,6 +1,6 @@
 """Cut lines out of a page as straight, upright strips of one height."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,8 @@ import numpy as np
 from bovw.arrays import Array, Box, kernel
 from bovw.geometry import FRAME_STEP, INK_SPREAD, STRIP_HEIGHT, ink_moments, ink_slant
 from bovw.layout.ink import LINE_SCALE, Ink, find_ink
-from bovw.layout.lines import Line, find_lines
+from bovw.layout.lines import Blobs, Line, find_lines
+from bovw.layout.views import View
 
 BLOCK = 8
 """Strips are whole blocks of this many frames, and the map back to the page has one point for each."""
@@ -25,28 +26,35 @@ class Strip:
     """In pixels of the page."""
 
 
-def cut_strips(page: Array, missed: Callable[[list[Strip]], list[Box]] = lambda _: []) -> list[Strip]:
-    """Return the strips of a grey page in reading order, then one for each box that `missed` names."""
-    ink = find_ink(page)
-    if ink is None:
-        return []
-    lines, blobs = find_lines(ink)
-    longest = sorted(lines, key=lambda line: -len(line.path))[:_SLANT_SAMPLE]
-    slant = ink_slant(np.hstack([cut_strip(ink, blobs, line, 0).ink for line in longest])) if lines else 0
-    strips = [cut_strip(ink, blobs, line, slant) for line in lines]
-    return strips + [cut_strip(ink, blobs, line, slant) for box in missed(strips) for line in _line_in(ink, box)]
+class Layout:
+    """The strips of a page in reading order. It keeps no image of its own, as a map's would be large."""
+
+    def __init__(self, view: View) -> None:
+        self.view, self.strips, self._slant = view, list[Strip](), 0.0
+        if ink := find_ink(view.pixels):
+            lines, blobs = find_lines(ink)
+            longest = sorted(lines, key=lambda line: -len(line.path))[:_SLANT_SAMPLE]
+            if longest:
+                self._slant = ink_slant(np.hstack([cut_strip(ink, blobs, line, 0).ink for line in longest]))
+            self.strips = [self._on_page(cut_strip(ink, blobs, line, self._slant)) for line in lines]
+
+    def strips_in(self, boxes: Sequence[Box]) -> list[Strip]:
+        """Return a strip for each box with ink in it, for words that lie on no line."""
+        ink, strips = find_ink(self.view.pixels) if boxes else None, []
+        for box in boxes if ink else ():
+            assert ink
+            (left, top), (right, bottom) = np.maximum(self.view.from_page(box) * ink.zoom, 0).round().astype(int)
+            if (pixels := ink.pixels[top:bottom, left:right]).any():
+                middle, spread = ink_moments(pixels)
+                line = Line(np.array([[left, top + middle], [right, top + middle]]), max(spread, LINE_SCALE / 2))
+                strips.append(self._on_page(cut_strip(ink, None, line, self._slant)))
+        return strips
+
+    def _on_page(self, strip: Strip) -> Strip:
+        return Strip(strip.ink, self.view.on_page(strip.path), strip.height * float(np.hypot(*self.view.to_page[1, :2])))
 
 
-def _line_in(ink: Ink, box: Box) -> list[Line]:
-    x, y, width, height = (round(side * ink.zoom) for side in box)
-    pixels = ink.pixels[max(0, y) : y + height + 1, max(0, x) : x + width + 1]
-    if not pixels.any():
-        return []
-    middle, spread = ink_moments(pixels)
-    return [Line(np.array([[x, max(0, y) + middle], [x + width + 1, max(0, y) + middle]]), max(spread, LINE_SCALE / 2))]
-
-
-def cut_strip(ink: Ink, blobs: Array, line: Line, slant: float) -> Strip:
+def cut_strip(ink: Ink, blobs: Blobs | None, line: Line, slant: float) -> Strip:
     down = line.spread / INK_SPREAD
     # Steep hands are also wide ones. A gradual rule keeps like pages alike, where a threshold would flip.
     across = down * float(np.interp(slant, [0.35, 0.7], [1, 1.25]))
@@ -57,15 +65,15 @@ def cut_strip(ink: Ink, blobs: Array, line: Line, slant: float) -> Strip:
     beyond = steps - np.clip(steps, 0, distance[-1])
     middles = np.column_stack([np.interp(steps, distance, axis) for axis in line.path.T]) + beyond[:, None] * along
     drop = (np.array([-along[1], along[0]]) - slant * along) * down
-    foreign = np.zeros(0, bool) if line.foreign is None else line.foreign
+    labels, owners = blobs or (np.zeros((0, 0), np.int32), np.zeros(0, np.int64))
     pixels = np.zeros((STRIP_HEIGHT, width), np.uint8)
     shown = int(distance[-1] / across) + 2 * _MARGIN
-    _sample(ink.pixels, blobs, foreign, middles[: min(shown, width)], drop, max(1, round(down * 0.8)), pixels)
+    _sample(ink.pixels, labels, owners, line.number, middles[: min(shown, width)], drop, max(1, round(down * 0.8)), pixels)
     return Strip(pixels, (middles[::FRAME_STEP] + 0.5) / ink.zoom, STRIP_HEIGHT * down / ink.zoom)
 
 
 @kernel
-def _sample(ink: Array, blobs: Array, foreign: Array, middles: Array, drop: Array, taps: int, strip: Array) -> None:
+def _sample(ink: Array, blobs: Array, owners: Array, line: int, middles: Array, drop: Array, taps: int, strip: Array) -> None:
     """Sample bilinearly, `taps` by `taps` times for each pixel, and leave out other lines' blobs."""
     height, width = ink.shape
     for row in range(STRIP_HEIGHT):
@@ -81,9 +89,10 @@ def _sample(ink: Array, blobs: Array, foreign: Array, middles: Array, drop: Arra
                 a, b, c, d = ink[top, left], ink[top, left + 1], ink[top + 1, left], ink[top + 1, left + 1]
                 if not a | b | c | d:
                     continue
-                blob = max(blobs[top, left], blobs[top, left + 1], blobs[top + 1, left], blobs[top + 1, left + 1])
-                if len(foreign) and foreign[blob]:
-                    continue
+                if len(owners):
+                    blob = max(blobs[top, left], blobs[top, left + 1], blobs[top + 1, left], blobs[top + 1, left + 1])
+                    if owners[blob] >= 0 and owners[blob] != line:
+                        continue
                 x, y = x - left, y - top
                 total += (a * (1 - x) + b * x) * (1 - y) + (c * (1 - x) + d * x) * y
             strip[row, column] = total / (taps * taps)

@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from wordspot.commands.terminal import add_index, positive
+from wordspot.commands.options import add_index, positive
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

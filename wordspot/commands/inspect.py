@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
-from bovw.errors import UnreadableImageError
-from wordspot.commands.terminal import counted, plain, positive
+from wordspot.commands.options import positive
+from wordspot.commands.terminal import counted, plain
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="a page image")
+    parser.add_argument("file", type=Path, metavar="FILE", help="an image, or a PDF or DjVu file")
     parser.add_argument("--page", type=positive, default=1, metavar="N", help="the page, in a file of several")
     parser.add_argument("--out", type=Path, default=Path("inspect.png"), metavar="PNG", help="(default: %(default)s)")
 
@@ -16,16 +16,15 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     from bovw.frames.encoder import Encoder
     from bovw.frames.report import report_on
+    from bovw.layout.views import View
     from storage.encoders import shipped_encoder
-    from storage.scans import read_image
+    from storage.sources.images import Wish
+    from storage.sources.reading import read_file
     from wordspot.pictures import draw_layout, save
 
-    try:
-        page = read_image(options.file, options.page)
-    except UnreadableImageError as error:
-        raise UnreadableImageError(f"can't read {options.file}: {error}") from error
-    lines = report_on(page, Encoder(shipped_encoder()))
-    save(draw_layout(page, lines), options.out)
+    scan = read_file(options.file, Wish(), options.page)
+    lines = report_on(View.of(scan.grey), scan.pixel_aspect, Encoder(shipped_encoder()))
+    save(draw_layout(scan.grey, lines), options.out)
     words = sum(len(line.words) for line in lines)
     print(plain(f"{counted(len(lines), 'line')} and {counted(words, 'word')}, drawn in {options.out}. Guesses:"))
     for number, line in enumerate(lines, 1):

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bovw.errors import BadCallError
-from wordspot.commands.terminal import PARTLY_DONE, add_index, counted, plain, positive, say
+from wordspot.commands.options import add_index, positive
+from wordspot.commands.terminal import PARTLY_DONE, counted, plain, say
 
 if TYPE_CHECKING:
     from wordspot.answers import Answer
@@ -40,18 +41,20 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--in", action="append", dest="books", metavar="BOOK", help="search only this book; may be repeated"
     )
+    parser.add_argument("--where", action="append", metavar="FILTER", help="language=kan, title~voyage or year=1700..1799; may be repeated")
     parser.add_argument("--script", help="turn Latin letters into this Indic script, such as devanagari")
     parser.add_argument("--scheme", default="iast", help="iast (default) or itrans")
     parser.add_argument("--font", metavar="FILE", help="a font for letters that have to be drawn")
     parser.add_argument("--sheet", type=Path, metavar="PNG", help="draw the hits as a contact sheet")
     parser.add_argument("--json", action="store_true")
+    parser.add_argument("--csv", action="store_true")
 
 
 def run(options: argparse.Namespace) -> int:
     from wordspot.library import Library
 
     library = Library(options.index)
-    settings = {name: getattr(options, name) for name in ("top", "books", "script", "scheme", "font")}
+    settings = {name: getattr(options, name) for name in ("top", "books", "where", "script", "scheme", "font")}
     query = {name: getattr(options, name) for name in ("image", "box", "file", "book", "page", "source")}
     if options.batch:
         if options.text or options.sheet or any(query.values()):
@@ -60,12 +63,15 @@ def run(options: argparse.Namespace) -> int:
     answer = library.search(" ".join(options.text) if options.text else None, **query, **settings)
     if options.json:
         print(json.dumps(answer.to_json()))
+    elif options.csv:
+        print(answer.to_csv(), end="")
     else:
         print_answer(answer)
     if options.sheet:
-        from wordspot.pictures import contact_sheet, save
+        from wordspot.pictures import MOST_ON_A_SHEET, contact_sheet, save
 
-        save(contact_sheet(library, answer.hits), options.sheet)
+        shown = answer.hits[:MOST_ON_A_SHEET]
+        save(contact_sheet(shown, answer.cut_outs(shown)), options.sheet)
     return 0
 
 
@@ -93,7 +99,7 @@ def _run_batch(library: "Library", file: Path, settings: dict[str, Any]) -> int:
     from wordspot.requests import BatchLine, parse
 
     lines = [line for line in read_text(file).replace("\r", "\n").split("\n") if line.strip()]
-    library.shelf.searcher  # noqa: B018  a bad index fails the run, not each query
+    library.shelf.catalogue.searcher  # noqa: B018  a bad index fails the run, not each query
     failed = 0
     for line in lines:
         number = None

@@ -1,18 +1,23 @@
-"""Answer searches over HTTP."""
+"""Serve the reading room, the search API and IIIF."""
 
 import argparse
 
-from wordspot.commands.terminal import add_index
+from wordspot.commands.options import add_index
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     add_index(parser)
+    parser.add_argument("--host", default="127.0.0.1", help="any but loopback needs --token or --public (default: %(default)s)")
     parser.add_argument("--port", type=int, default=8000, help="(default: %(default)s; 0 picks a free one)")
+    parser.add_argument("--token", help="a secret that readers must give; safer in WORDSPOT_TOKEN")
+    parser.add_argument("--public", action="store_true", help="let anyone in, and any site's IIIF viewer")
+    parser.add_argument("--base-url", metavar="URL", help="the address that readers use, behind a reverse proxy")
+    parser.add_argument("--allow-origin", metavar="URL", help="a site whose IIIF viewer may use a private server")
 
 
 def run(options: argparse.Namespace) -> int:
-    from wordspot.library import Library
+    from wordspot.server.door import Door
     from wordspot.server.run import serve
 
-    serve(Library(options.index), options.port)
+    serve(options.index, options.host, options.port, Door(options.token, options.public, options.base_url, options.allow_origin))
     return 0

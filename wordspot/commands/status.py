@@ -3,18 +3,20 @@
 import argparse
 import json
 
-from wordspot.commands.terminal import add_index, counted, plain
+from wordspot.commands.options import add_index
+from wordspot.commands.terminal import counted, plain
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     add_index(parser)
+    parser.add_argument("--books", action="store_true", help="say how searchable each book is")
     parser.add_argument("--json", action="store_true")
 
 
 def run(options: argparse.Namespace) -> int:
     from wordspot.library import Library
 
-    status = Library(options.index).status()
+    status = Library(options.index).status(options.books)
     if options.json:
         print(json.dumps(status))
         return 0
@@ -23,4 +25,15 @@ def run(options: argparse.Namespace) -> int:
     print(f"{', '.join(counts)}, {status['bytes'] / 1e6:,.1f} MB")
     for page in status["failed"]:
         print(plain(f"failed: {page['file']} (page {page['page']} of {page['book']}): {page['cause']}"))
+    for book in status["held"]:
+        print(plain(f"held: the new {book} has fewer readable pages; `wordspot accept` takes it"))
+    for book in status["removed"]:
+        print(plain(f"removed: {book}"))
+    for reason in status["reindex_due"]:
+        print(f"a reindex is due: {reason}")
+    if options.books:
+        print("\n pages  failed  no text  words a page  legibility  book")
+        for book in status["by_book"]:
+            figures = "{pages:6}{failed:8}{without_text:9}{words_a_page:14}{legibility:12.2f}".format(**book)
+            print(plain(f"{figures}  {book['book']} ({book['verdict']})"))
     return 0

@@ -1,6 +1,5 @@
 """What the commands share: options, messages and progress bars."""
 
-import argparse
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -12,16 +11,6 @@ import regex
 PARTLY_DONE = 3
 """The exit code when some pages or queries failed."""
 _LOG_EVERY = 30
-
-
-def add_index(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--index", required=True, metavar="DIR", help="the index's folder")
-
-
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
-    return int(text)
 
 
 def plain(text: str) -> str:

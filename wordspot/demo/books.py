@@ -65,7 +65,7 @@ BOOKS = {
 
 
 def print_books(folder: Path) -> None:
-    """Write the books' pages, unless they are there, and beside the folder a table of their words."""
+    """Write the books' pages, unless they are there, and beside the folder tables of their words and titles."""
     labels = folder.with_name("labels.tsv")
     if labels.exists() and folder.exists():
         return
@@ -75,4 +75,6 @@ def print_books(folder: Path) -> None:
         for number, page in enumerate(islice(book.press.print(book.words(seed), seed), _PAGES), 1):
             Image.fromarray(page.pixels).save(folder / name / f"{number}.jpg")
             rows += ["\t".join(map(str, (f"{name}/{number}.jpg", *box, word))) for word, box in page.words]
+    described = (f"{name},{name.replace('-', ' ').title()},{name.partition('-')[0].title()}" for name in BOOKS)
+    folder.with_name("metadata.csv").write_text("\n".join(["book,title,language", *described]) + "\n", encoding="utf-8")
     labels.write_text("\n".join(rows) + "\n", encoding="utf-8")

@@ -1,0 +1,66 @@
+"""Find which way up a page is, by which way it reads."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bovw.arrays import Array
+from bovw.frames.encoder import Encoded, Encoder
+from bovw.frames.readings import HYPHEN, best_path, letter_at, spikes
+from bovw.layout.ink import sideways_odds
+from bovw.layout.strips import Layout
+from bovw.layout.views import View
+
+_PLAINLY_UPRIGHT = 0.45
+_LEAST_GAIN = 0.12
+"""A turn must read this much better, or pages in a script that the encoder lacks would be turned at random."""
+_DOUBT = 8
+"""As many unsure letters are added to each count, so that a few lucky marks don't pass for text."""
+_SAMPLE_STRIPS = 6
+
+
+class Read(NamedTuple):
+    layout: Layout
+    frames: Encoded
+    legibility: float
+
+
+def read_upright(view: View, pixel_aspect: float, encoder: Encoder) -> Read:
+    best = _read(view, encoder)
+    if 0.2 < pixel_aspect < 0.8 or 1.25 < pixel_aspect < 5:  # a fax, or a false tag
+        best = max(best, _read(view.squared(pixel_aspect), encoder), key=lambda read: read.legibility)
+    if best.legibility >= _PLAINLY_UPRIGHT:
+        return best
+    view, tries = best.layout.view, []
+    if _reads_upside_down(best.layout, encoder):
+        tries.append(_read(view.turned(2), encoder))
+    if (odds := sideways_odds(view.pixels)) > 0.5:
+        layout = Layout(view.turned(1))
+        tries.append(_read(view.turned(3 if _reads_upside_down(layout, encoder) else 1), encoder))
+        if odds > 2.5 and len(tries[-1].layout.strips) > 5 and tries[-1].legibility > best.legibility:
+            return tries[-1]
+    turned = max(tries, key=lambda read: read.legibility, default=best)
+    return turned if turned.legibility > best.legibility + _LEAST_GAIN else best
+
+
+def legibility(readings: Array) -> float:
+    """Return the share of letters that the encoder is sure of."""
+    tokens = best_path(readings)[0]
+    letters = np.flatnonzero(tokens > HYPHEN)
+    firsts = np.searchsorted(letters, np.intersect1d(spikes(tokens), letters))
+    if not len(firsts):
+        return 0.0
+    margins = np.maximum.reduceat((letter_at(readings, 1)[1] - letter_at(readings, 0)[1])[letters], firsts)
+    return float((margins > 3).sum() / (len(firsts) + _DOUBT))
+
+
+def _read(view: View, encoder: Encoder) -> Read:
+    layout = Layout(view)
+    frames = encoder.encode([strip.ink for strip in layout.strips])
+    return Read(layout, frames, legibility(frames.readings))
+
+
+def _reads_upside_down(layout: Layout, encoder: Encoder) -> bool:
+    sample = sorted((strip.ink for strip in layout.strips), key=lambda ink: -int(ink.sum()))[:_SAMPLE_STRIPS]
+    upright, flipped = (legibility(encoder.encode([ink[::step, ::step] for ink in sample]).readings) for step in (1, -1))
+    return flipped > upright

@@ -1,0 +1,100 @@
+"""Run jobs on Dask so that one which hangs or kills its worker costs only itself."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import Any, Generic, TypeVar
+
+from distributed import Client, KilledWorker, as_completed
+
+from bovw.errors import UnreadableError, WordspotError
+
+_Job = TypeVar("_Job")
+_Result = TypeVar("_Result")
+_JOBS_A_TASK = 4
+_TRIES = 3
+
+
+def guarded_map(
+    client: Client, function: Callable[[_Job], _Result], jobs: Sequence[_Job], seconds: float
+) -> Iterator[tuple[_Job, _Result | UnreadableError]]:
+    """Yield each job with its result, as they finish. Few are in flight at once, so few share a worker's fate."""
+    threads = max(1, sum(client.nthreads().values()))
+    size = min(_JOBS_A_TASK, len(jobs) // (8 * threads) + 1)
+    batches = (jobs[first : first + size] for first in range(0, len(jobs), size))
+    pending, flying, suspects = as_completed(loop=client.loop), {}, list[_Job]()
+
+    def launch(count: int) -> None:
+        for batch in islice(batches, count):
+            future = client.submit(_run_each, function, batch, seconds, pure=False)
+            flying[future.key] = batch
+            pending.add(future)
+
+    launch(2 * threads + 1)
+    for future in pending:
+        batch = flying.pop(future.key)
+        try:
+            results = future.result()
+        except KilledWorker:
+            suspects += batch
+        else:
+            yield from zip(batch, results, strict=True)
+        launch(1)
+    for job in suspects:
+        yield job, _alone(client, function, job, seconds)
+
+
+def _alone(client: Client, function: Callable[[_Job], _Result], job: _Job, seconds: float) -> _Result | UnreadableError:
+    for _ in range(_TRIES):
+        client.wait_for_workers(1, timeout=120)
+        started = time.monotonic()
+        try:
+            result: _Result = client.submit(_run_each, function, [job], seconds, pure=False).result()[0]
+            return result
+        except KilledWorker:
+            if time.monotonic() - started > seconds:
+                return UnreadableError(f"it took longer than the limit of {seconds:g} seconds")
+    return UnreadableError("it killed its worker, by a crash or for want of memory")
+
+
+def _run_each(function: Callable[[_Job], _Result], jobs: Sequence[_Job], seconds: float) -> list[_Result]:
+    results = []
+    for job in jobs:
+        # Nothing else can stop a decoder's loop. The worker's nanny starts a new process.
+        watchdog = threading.Timer(seconds, os._exit, [1])
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            results.append(function(job))
+        finally:
+            watchdog.cancel()
+    return results
+
+
+class Task(Generic[_Result]):
+    """One call on the cluster, made again if its worker dies."""
+
+    def __init__(self, client: Client, function: Callable[..., _Result], *arguments: Any) -> None:
+        self._submit = lambda: client.submit(_Call(function, arguments), pure=False, priority=1)
+        self._future, self._name = self._submit(), function.__name__.replace("_", " ")
+
+    def result(self) -> _Result:
+        for _ in range(2 * _TRIES):
+            try:
+                result: _Result = self._future.result()
+                return result
+            except KilledWorker:
+                self._future = self._submit()
+        raise WordspotError(f"workers keep dying in the step '{self._name}'; they may need more memory")
+
+
+class _Call:
+    """Hides the arguments from Dask, which would search every one of their pages for futures."""
+
+    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+        self._function, self._arguments, self.__name__ = function, arguments, function.__name__
+
+    def __call__(self) -> Any:
+        return self._function(*self._arguments)

@@ -1,0 +1,72 @@
+"""The units of work that a driver hands to workers."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from storage.books import Book, Page, digest
+from storage.layouts import Layout
+from storage.store import Store
+
+_Thing = TypeVar("_Thing")
+_SAMPLE_PAGES = 400
+
+
+@dataclass(frozen=True)
+class Target:
+    """The index that is being written, and how."""
+
+    store: Store
+    method: str
+    encoder: str
+
+
+@dataclass(frozen=True)
+class StoredBook:
+    shard: str
+    row: int
+
+
+@dataclass(frozen=True)
+class StoredPage:
+    shard: str
+    row: int
+
+
+@dataclass(frozen=True)
+class PageJob:
+    """`key` names the result, and follows from the page's content and the settings."""
+
+    key: str
+    location: str
+    page: Page
+    boxes: Layout | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class BookJob:
+    book: Book
+    pages: tuple[PageJob, ...]
+
+
+def page_job(target: Target, book: Book, location: str, page: Page, boxes: Layout | None) -> PageJob:
+    key = digest([target.method, target.encoder, book.source, book.path, book.version, page.file, page.part, page.canvas])
+    return PageJob(key, location, page, boxes)
+
+
+def sample_of(things: Sequence[_Thing], page: Callable[[_Thing], Page], count: int = _SAMPLE_PAGES) -> list[_Thing]:
+    """The sample follows from the pages alone, so workers and shards don't change it."""
+    return sorted(things, key=lambda thing: digest([page(thing).file, page(thing).part]))[:count]
+
+
+def in_shards(books: Sequence[_Thing], pages: Callable[[_Thing], int], pages_a_shard: int) -> Iterator[list[_Thing]]:
+    """Group whole books. A book longer than the limit gets a shard to itself."""
+    group, count = list[_Thing](), 0
+    for book in books:
+        if group and count + pages(book) > pages_a_shard:
+            yield group
+            group, count = [], 0
+        group.append(book)
+        count += pages(book)
+    if group:
+        yield group

@@ -1,0 +1,50 @@
+"""What the flows say that they did."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Failure:
+    source: str
+    book: str
+    page: int
+    file: str
+    cause: str
+
+
+@dataclass
+class Report:
+    snapshot: int = 0
+    books: int = 0
+    pages: int = 0
+    words: int = 0
+    seconds: float = 0
+    unchanged: int = 0
+    failed: list[Failure] = field(default_factory=list)
+    held: list[str] = field(default_factory=list)
+    """Books whose replacement has fewer readable pages, and waits for `wordspot accept`."""
+    waiting: list[str] = field(default_factory=list)
+    """Books that may still be being copied."""
+    notes: list[str] = field(default_factory=list)
+
+    def messages(self) -> list[str]:
+        """Return all that the operator should know beyond the counts."""
+        return [
+            *(f"the new {book} has fewer readable pages than the indexed one; `wordspot accept` takes it" for book in self.held),
+            *(f"can't read {page.file} (page {page.page} of {page.book}): {page.cause}" for page in self.failed),
+            *(f"{book} may still be being copied, and waits for the next run" for book in self.waiting),
+            *self.notes,
+        ]
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What an ingest would do. Hours and bytes come from a sample of its pages."""
+
+    books: list[tuple[str, int]]
+    """Each book to be read, and its number of pages."""
+    unchanged: int
+    notes: list[str]
+    workers: int
+    hours: float
+    bytes: int

@@ -1,0 +1,64 @@
+"""The flows that Prefect runs on a schedule. Each leaves a report of its run as an artifact."""
+
+import statistics
+
+import regex
+from prefect import flow
+from prefect.artifacts import create_markdown_artifact
+
+from flows import ingest, reindex
+from flows.probe import probe
+from flows.reports import Report
+from flows.settings import Settings
+from flows.tracking import within_flow
+from storage import snapshots, upkeep
+from storage.catalogue import Catalogue
+from storage.health import reasons_to_reindex
+from storage.store import Store
+
+_MOST_ROWS = 200
+_RETRY_SECONDS = 300
+
+
+@flow(name="wordspot-ingest", persist_result=False, retries=2, retry_delay_seconds=_RETRY_SECONDS)
+def nightly_ingest(settings: Settings) -> None:
+    with within_flow():
+        _publish("ingest", settings, ingest.ingest(settings))
+
+
+@flow(name="wordspot-reindex", persist_result=False, retries=2, retry_delay_seconds=_RETRY_SECONDS)
+def periodic_reindex(settings: Settings) -> None:
+    """Reindex only if it is due, then clean up."""
+    store, report = Store(settings.index), Report(notes=["no reindex was due"])
+    if snapshot := snapshots.latest(store):
+        if reasons := reasons_to_reindex(Catalogue(store, snapshot)):
+            with within_flow():
+                report = reindex.reindex(settings)
+            report.notes = reasons
+        files, size = upkeep.collect(store)
+        report.notes.append(f"clean-up deleted {files:,} files, {size / 1e6:,.1f} MB")
+    _publish("reindex", settings, report)
+
+
+def _publish(kind: str, settings: Settings, report: Report) -> None:
+    store = Store(settings.index)
+    snapshot = snapshots.latest(store)
+    times = probe(Catalogue(store, snapshot)) if snapshot else []
+    figures = {
+        "Snapshot": snapshot.number if snapshot else "none yet",
+        "Books": report.books,
+        "Pages": report.pages,
+        "Words": report.words,
+        "Books unchanged": report.unchanged,
+        "Pages failed": len(report.failed),
+        "Seconds": round(report.seconds, 1),
+        "Median search, ms": round(statistics.median(times), 1) if times else "not measured",
+        "Slowest search, ms": round(max(times), 1) if times else "not measured",
+    }
+    lines = ["| | |", "|---|---|", *(f"| {name} | {value} |" for name, value in figures.items()), ""]
+    lines += [f"- {_as_text(message)}" for message in report.messages()[:_MOST_ROWS]]
+    create_markdown_artifact("\n".join(lines), key=f"wordspot-{kind}", description=f"Report of a scheduled {kind}")
+
+
+def _as_text(message: str) -> str:
+    return regex.sub(r"[^\w ,]|_", lambda found: f"&#{ord(found[0])};", message)

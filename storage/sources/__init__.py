@@ -1,0 +1,1 @@
+"""Books as libraries hold them: finding them, and decoding their pages."""

@@ -1,0 +1,72 @@
+"""Cut parts out of pages: hits in their lines, and tiles."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+from contextlib import suppress
+from threading import Lock
+from typing import TYPE_CHECKING
+
+from PIL import Image, ImageDraw
+
+from bovw.arrays import Box
+from bovw.errors import WordspotError
+from storage.books import Page
+from storage.sources.images import Scan, Wish
+from storage.sources.reading import read_page
+
+if TYPE_CHECKING:
+    from wordspot.answers import Hit
+    from wordspot.shelf import Shelf
+
+CUT_OUT = (480, 84)
+_SURE, _UNSURE = "#0a7d32", "#c77700"
+_CACHED_PIXELS = 60_000_000
+_decoded: OrderedDict[tuple[str, Page, str], Scan] = OrderedDict()
+_lock = Lock()
+
+
+def draw_region(location: str, page: Page, version: str, region: Box, size: tuple[int, int]) -> Image.Image:
+    """Return a region of a page at a size. Pages decoded whole are kept, as their other parts are asked for next."""
+    x, y, width, height = region
+    zoom, key = max(size[0] / width, size[1] / height), (location, page, version)
+    shrink = 1 << max(0, min(5, int(1.25 / zoom).bit_length() - 1))
+    with _lock:
+        scan = _decoded.pop(key, None)
+    if scan is None or scan.image.width * shrink < 0.9 * scan.size[0]:
+        scan = read_page(location, page, Wish(colour=True, shrink=shrink, region=region))
+    if scan.region is None:
+        with _lock:
+            _decoded[key] = scan
+            while len(_decoded) > 1 and sum(s.image.width * s.image.height for s in _decoded.values()) > _CACHED_PIXELS:
+                _decoded.popitem(last=False)
+    left, top, whole_width, whole_height = scan.region or (0, 0, *scan.size)
+    across, down = scan.image.width / whole_width, scan.image.height / whole_height
+    corners = [(x - left) * across, (y - top) * down, (x + width - left) * across, (y + height - top) * down]
+    a, b, c, d = (min(max(corner, 0), side) for corner, side in zip(corners, scan.image.size * 2, strict=True))
+    return scan.image.resize(size, Image.Resampling.BICUBIC, (a, b, c, d), reducing_gap=2)
+
+
+def draw_hit(location: str, page: Page, version: str, page_size: tuple[int, int], box: Box, confident: bool) -> Image.Image:
+    """Return a hit in its line, marked."""
+    x, y, width, height = box
+    zoom = min(CUT_OUT[1] / (1.45 * height), CUT_OUT[0] / (1.15 * width))
+    left, top = x + (width - CUT_OUT[0] / zoom) / 2, y + (height - CUT_OUT[1] / zoom) / 2
+    first_x, first_y = max(0, round(left)), max(0, round(top))
+    end_x, end_y = min(page_size[0], round(left + CUT_OUT[0] / zoom)), min(page_size[1], round(top + CUT_OUT[1] / zoom))
+    region = (first_x, first_y, max(1, end_x - first_x), max(1, end_y - first_y))
+    part = draw_region(location, page, version, region, (max(1, round(region[2] * zoom)), max(1, round(region[3] * zoom))))
+    picture = Image.new("RGB", CUT_OUT, "white")
+    picture.paste(part, (round((first_x - left) * zoom), round((first_y - top) * zoom)))
+    outline = ((x - left) * zoom - 3, (y - top) * zoom, (x + width - left) * zoom + 3, (y + height - top) * zoom)
+    ImageDraw.Draw(picture).rounded_rectangle(outline, 4, outline=_SURE if confident else _UNSURE, width=2)
+    return picture
+
+
+def cut_outs(shelf: "Shelf", hits: Sequence["Hit"]) -> list[Image.Image | None]:
+    pictures: list[Image.Image | None] = [None] * len(hits)
+    for rank, hit in sorted(enumerate(hits), key=lambda ranked: ranked[1].order):
+        leaf = shelf.leaf(hit.book_id, hit.page)
+        with suppress(WordspotError):
+            size, volume = (leaf.record.width, leaf.record.height), leaf.volume
+            pictures[rank] = draw_hit(volume.location, leaf.record, volume.book.version, size, hit.box, hit.confident)
+    return pictures

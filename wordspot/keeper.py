@@ -1,0 +1,133 @@
+"""The operator's half of `Library`: all that writes to an index, or reports on it."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from bovw.errors import BadCallError
+from flows.probe import probe
+from flows.reports import Forecast, Report
+from flows.settings import Progress, Settings, no_progress
+from storage import changes, snapshots, upkeep
+from storage.books import name_of
+from storage.catalogue import Catalogue
+from storage.health import reasons_to_reindex, searchability
+from storage.locations import absolute
+from storage.metadata import read_metadata_table
+from storage.snapshots import Snapshot
+from storage.store import Store
+
+PathLike = str | os.PathLike[str]
+
+
+class Keeper:
+    """Flows are imported where they are called, so that a search never waits for Dask."""
+
+    def __init__(self, index: PathLike) -> None:
+        self.store = Store(absolute(index))
+
+    def refresh(self) -> None:
+        """Take up the latest snapshot."""
+
+    def settings(self, *sources: PathLike, **options: Any) -> Settings:
+        """`options` are the fields of `flows.settings.Settings`."""
+        paths = {name: absolute(value) for name, value in options.items() if name in ("boxes", "metadata") and value}
+        return Settings(self.store.location, tuple(map(os.fspath, sources)), **options | paths)
+
+    def ingest(self, *sources: PathLike, progress: Progress = no_progress, **options: Any) -> Report:
+        """Index the new and changed books. A script must call this under `if __name__ == "__main__":`."""
+        from flows.ingest import ingest
+
+        report = ingest(self.settings(*sources, **options), progress)
+        if report.books:
+            snapshot = snapshots.require_latest(self.store)
+            probe(Catalogue(self.store, replace(snapshot, shards=snapshot.shards[-1:])), pages=2)
+        self.refresh()
+        return report
+
+    def forecast(self, *sources: PathLike, **options: Any) -> Forecast:
+        """Say what `ingest` would do, and what it would take."""
+        from flows.forecast import forecast
+
+        return forecast(self.settings(*sources, **options))
+
+    def reindex(self, reread: bool = False, progress: Progress = no_progress, **options: Any) -> Report:
+        from flows.reindex import reindex
+
+        report = reindex(self.settings(**options), reread, progress)
+        self.refresh()
+        return report
+
+    def describe(self, table: PathLike) -> list[str]:
+        """Set books' metadata from a table. Return a message for each row that names no book."""
+        rows, strays = read_metadata_table(Path(table)), list[str]()
+
+        def change(catalogue: Catalogue) -> Snapshot | None:
+            snapshot, strays[:] = changes.describe(catalogue, rows)
+            return snapshot
+
+        self._change("metadata", change)
+        return strays
+
+    def remove(self, book: str, source: str | None = None, purge: bool = False) -> Snapshot:
+        if not purge:
+            return self._change(f"remove {book}", lambda catalogue: changes.remove(catalogue, book, source))
+        from flows.purge import purge as erase
+
+        snapshot = erase(self.store, book, source)
+        self.refresh()
+        return snapshot
+
+    def restore(self, book: str, source: str | None = None) -> Snapshot:
+        return self._change(f"restore {book}", lambda catalogue: changes.restore(catalogue, book, source))
+
+    def accept(self, book: str, source: str | None = None) -> Snapshot:
+        return self._change(f"accept {book}", lambda catalogue: changes.accept(catalogue, book, source))
+
+    def history(self) -> list[Snapshot]:
+        return list(upkeep.history(self.store))
+
+    def rollback(self, number: int) -> Snapshot:
+        snapshot = upkeep.rollback(self.store, number)
+        self.refresh()
+        return snapshot
+
+    def verify(self) -> list[upkeep.Damage]:
+        return upkeep.verify(self.store, snapshots.require_latest(self.store))
+
+    def repair(self) -> Snapshot:
+        snapshot = upkeep.repair(self.store)
+        self.refresh()
+        return snapshot
+
+    def gc(self, keep_days: float = upkeep.KEEP_DAYS, dry_run: bool = False) -> tuple[int, int]:
+        """Return how many files and bytes were deleted."""
+        if keep_days < 0:
+            raise BadCallError("the days to keep can't be negative")
+        return upkeep.collect(self.store, keep_days, dry_run)
+
+    def status(self, by_book: bool = False) -> dict[str, Any]:
+        catalogue = Catalogue(self.store, snapshots.require_latest(self.store))
+        snapshot, books = catalogue.snapshot, [entry.book for entry in catalogue.books]
+        encoder = sum(size for name, (size, _) in self.store.files("encoders").items() if snapshot.encoder in name)
+        return {
+            "snapshot": snapshot.number,
+            "time": snapshot.time,
+            "method": snapshot.method,
+            "books": sum(bool(book.readable) for book in books),
+            "pages": sum(book.readable for book in books),
+            "words": sum(book.words for book in books),
+            "shards": len(catalogue.shards),
+            "bytes": encoder + catalogue.vocabulary.size + sum(shard.bundle.size for shard in catalogue.shards),
+            "failed": [page for entry in catalogue.books for page in catalogue.shards[entry.shard].failures(entry.row)],
+            "held": [name_of(*entry[:2]) for entry in snapshot.held],
+            "removed": [name_of(*entry[:2]) for entry in snapshot.withdrawn],
+            "reindex_due": reasons_to_reindex(catalogue),
+        } | ({"by_book": [searchability(catalogue, entry) for entry in catalogue.books]} if by_book else {})
+
+    def _change(self, note: str, change: Callable[[Catalogue], Snapshot | None]) -> Snapshot:
+        snapshot = snapshots.commit(self.store, note, lambda base: change(Catalogue(self.store, base)))
+        self.refresh()
+        return snapshot
