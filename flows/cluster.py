@@ -93,7 +93,11 @@ def _start(workers: int | None) -> Iterator[Client]:
 
 @contextmanager
 def _join(address: str, settings: Settings) -> Iterator[Client]:
-    keys: dict[str, Any] = {"tls_ca_file": settings.tls_ca, "tls_client_cert": settings.tls_cert, "tls_client_key": settings.tls_key}
+    keys: dict[str, Any] = {
+        "tls_ca_file": settings.tls_ca,
+        "tls_client_cert": settings.tls_cert,
+        "tls_client_key": settings.tls_key,
+    }
     try:
         security = Security(require_encryption=True, **keys) if any(keys.values()) else None
         client = Client(address, timeout=_PATIENCE, security=security, set_as_default=False)

@@ -26,7 +26,9 @@ def forecast(settings: Settings) -> Forecast:
     hours = _BUILDING_TIME * len(plan.pages) * sum(times) / len(times) / workers / 3600
     size = _POSTINGS_BYTES * len(plan.pages) * sum(size for _, size in costs) / len(costs)
     notes = plan.notes + [f"{book} may still be being copied, and would wait" for book in plan.waiting]
-    return Forecast([(job.book.name, len(job.pages)) for job in plan.jobs], plan.unchanged, notes, workers, hours, round(size))
+    return Forecast(
+        [(job.book.name, len(job.pages)) for job in plan.jobs], plan.unchanged, notes, workers, hours, round(size)
+    )
 
 
 def _measure(target: Target, job: PageJob) -> tuple[float, int]:

@@ -86,7 +86,9 @@ def planned(settings: Settings, writing: bool) -> Iterator[tuple[Client, Target,
 
 
 @stage
-def _find_books(client: Client, target: Target, settings: Settings, boxes: GivenBoxes | None, catalogue: Catalogue) -> Plan:
+def _find_books(
+    client: Client, target: Target, settings: Settings, boxes: GivenBoxes | None, catalogue: Catalogue
+) -> Plan:
     return make_plan(client, target, settings, boxes, catalogue)
 
 
@@ -106,7 +108,9 @@ def _train_vocabulary(reader: Reader, plan: Plan) -> str:
     return name
 
 
-def _build_shards(reader: Reader, vocabulary: str, plan: Plan, pages_a_shard: int) -> Iterator[tuple[Task[str], list[BookJob]]]:
+def _build_shards(
+    reader: Reader, vocabulary: str, plan: Plan, pages_a_shard: int
+) -> Iterator[tuple[Task[str], list[BookJob]]]:
     """Each shard is built while the next one's pages are read."""
     building = None
     for group in in_shards(plan.jobs, lambda job: len(job.pages), pages_a_shard):
@@ -133,4 +137,6 @@ def _commit_shard(writer: Writer, building: Task[str], group: list[BookJob], rep
 def _require_no_failure(plan: Plan, reader: Reader) -> None:
     if failed := [job for job in plan.pages if job.key in reader.errors]:
         first = f"{failed[0].page.file}: {reader.errors[failed[0].key]}"
-        raise WordspotError(f"{len(failed)} of {reader.total} pages failed, so --strict committed nothing; the first is {first}")
+        raise WordspotError(
+            f"{len(failed)} of {reader.total} pages failed, so --strict committed nothing; the first is {first}"
+        )

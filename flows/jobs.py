@@ -50,7 +50,9 @@ class BookJob:
 
 
 def page_job(target: Target, book: Book, location: str, page: Page, boxes: Layout | None) -> PageJob:
-    key = digest([target.method, target.encoder, book.source, book.path, book.version, page.file, page.part, page.canvas])
+    key = digest(
+        [target.method, target.encoder, book.source, book.path, book.version, page.file, page.part, page.canvas]
+    )
     return PageJob(key, location, page, boxes)
 
 

@@ -39,7 +39,9 @@ class Plan:
         return [page for job in self.jobs for page in job.pages]
 
 
-def make_plan(client: Client, target: Target, settings: Settings, boxes: GivenBoxes | None, catalogue: Catalogue) -> Plan:
+def make_plan(
+    client: Client, target: Target, settings: Settings, boxes: GivenBoxes | None, catalogue: Catalogue
+) -> Plan:
     plan, versions = Plan(), _versions(catalogue, settings.retry_failed)
     withdrawn = {entry[:2] for entry in catalogue.snapshot.withdrawn}
     books: list[Book] = []
@@ -78,7 +80,9 @@ def _versions(catalogue: Catalogue, retry_failed: bool) -> _Versions:
     versions: _Versions = defaultdict(lambda: defaultdict(set))
     for entry in [*catalogue.books, *map(catalogue.aside, catalogue.snapshot.held)]:
         book = entry.book
-        versions[book.source][book.path] |= {book.version} if book.version and not (retry_failed and book.failed) else set()
+        versions[book.source][book.path] |= (
+            {book.version} if book.version and not (retry_failed and book.failed) else set()
+        )
     return versions
 
 
@@ -98,7 +102,9 @@ def _open(client: Client, location: str, items: list[Item], seconds: float) -> l
 
 
 def _why_not(item: Item) -> str:
-    return "name a manifest as a source to fetch its pages" if item.path.endswith(".json") else "not a format that is read"
+    return (
+        "name a manifest as a source to fetch its pages" if item.path.endswith(".json") else "not a format that is read"
+    )
 
 
 def _name_for(location: str, items: list[Item], known: dict[str, str], versions: _Versions) -> str:
@@ -108,7 +114,11 @@ def _name_for(location: str, items: list[Item], known: dict[str, str], versions:
         if gone and any(_is_known(item.version, versions[name].get(item.path)) for item in items):
             return name
     path = PurePosixPath(urlsplit(location).path if is_web(location) else location)
-    stem = (path.parent if path.stem.lower() in ("manifest", "mets") else path).name or urlsplit(location).hostname or "source"
+    stem = (
+        (path.parent if path.stem.lower() in ("manifest", "mets") else path).name
+        or urlsplit(location).hostname
+        or "source"
+    )
     stem = stem.encode(errors="replace").decode()
     return next(name for number in count(1) if (name := stem if number == 1 else f"{stem}-{number}") not in known)
 
@@ -116,6 +126,8 @@ def _name_for(location: str, items: list[Item], known: dict[str, str], versions:
 def _job(target: Target, book: Book, location: str, layouts: dict[PageKey, Layout]) -> BookJob:
     given = [layouts.get(page_key(page.file, page.part)) if layouts else None for page in book.pages]
     if book.version and any(given):
-        book = replace(book, version=f"{book.version}+{digest([entry and (entry.boxes.tolist(), entry.size) for entry in given])}")
+        book = replace(
+            book, version=f"{book.version}+{digest([entry and (entry.boxes.tolist(), entry.size) for entry in given])}"
+        )
     pages = tuple(page_job(target, book, location, page, boxes) for page, boxes in zip(book.pages, given, strict=True))
     return BookJob(replace(book, pages=()), pages)

@@ -35,7 +35,9 @@ def purge(store: Store, book: str, source: str | None) -> Snapshot:
 
     snapshot = snapshots.commit(store, f"purge {book}", change)
     for shard in doomed:
-        files = sorted(store.files(f"shards/{shard}"), key=lambda name: name.endswith((".json", "books.parquet", "pages.parquet")))
+        files = sorted(
+            store.files(f"shards/{shard}"), key=lambda name: name.endswith((".json", "books.parquet", "pages.parquet"))
+        )
         store.delete(files)
     store.delete(list(store.files("work")))
     return snapshot

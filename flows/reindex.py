@@ -61,7 +61,9 @@ def reindex_on(client: Client, settings: Settings, reread: bool, progress: Progr
             return snapshot
         catalogue = Catalogue(store, snapshots.require_latest(store), catalogue)
         if any(getattr(catalogue.snapshot, name) != getattr(first.snapshot, name) for name in ("vocabulary", "purged")):
-            raise WordspotError("another run reindexed or purged the index meanwhile; run this reindex again if it is still due")
+            raise WordspotError(
+                "another run reindexed or purged the index meanwhile; run this reindex again if it is still due"
+            )
 
 
 class _Copier:
@@ -85,7 +87,9 @@ class _Copier:
         self.reader.read(pages)
         for job in pages:
             if job.key in self.reader.errors and not job.page.error:
-                raise WordspotError(f"can't reread {job.page.file}: {self.reader.errors[job.key]}; the index is unchanged")
+                raise WordspotError(
+                    f"can't reread {job.page.file}: {self.reader.errors[job.key]}; the index is unchanged"
+                )
 
     def snapshot_like(self, catalogue: Catalogue, vocabulary: str) -> Snapshot:
         base = catalogue.snapshot
@@ -103,16 +107,24 @@ class _Copier:
             vocabulary=vocabulary,
             shards=list(dict.fromkeys(place.shard for place in self.moved.values() if place.shard in wanted)),
             removed=removed,
-            held=[entry._replace(shard=place.shard, row=place.row) for entry, place in zip(base.held, held, strict=True)],
+            held=[
+                entry._replace(shard=place.shard, row=place.row) for entry, place in zip(base.held, held, strict=True)
+            ],
             withdrawn=[entry._replace(shard="", row=0) for entry in base.withdrawn],
         )
 
 
 @stage
 def _train_vocabulary(copier: _Copier, catalogue: Catalogue) -> str:
-    pages = [(entry, row, page) for entry in catalogue.books for row, page in catalogue.shards[entry.shard].pages_of(entry.row)]
+    pages = [
+        (entry, row, page)
+        for entry in catalogue.books
+        for row, page in catalogue.shards[entry.shard].pages_of(entry.row)
+    ]
     copier.reader.total, chosen = len(pages), sample_of(pages, lambda found: found[2])
-    sample: list[StoredPage] | list[PageJob] = [StoredPage(catalogue.snapshot.shards[entry.shard], row) for entry, row, _ in chosen]
+    sample: list[StoredPage] | list[PageJob] = [
+        StoredPage(catalogue.snapshot.shards[entry.shard], row) for entry, row, _ in chosen
+    ]
     if copier.reread:
         jobs = {entry: copier.reread_job(catalogue, entry) for entry in {entry for entry, _, _ in chosen}}
         copier.read(sample := [jobs[entry].pages[row - entry.book.first_page] for entry, row, _ in chosen])
@@ -125,7 +137,9 @@ def _train_vocabulary(copier: _Copier, catalogue: Catalogue) -> str:
 
 @stage
 def _build_shards(copier: _Copier, catalogue: Catalogue, vocabulary: str) -> None:
-    entries = sorted([*catalogue.books, *map(catalogue.aside, catalogue.snapshot.held)], key=lambda e: order_of(*e.book.key))
+    entries = sorted(
+        [*catalogue.books, *map(catalogue.aside, catalogue.snapshot.held)], key=lambda e: order_of(*e.book.key)
+    )
     entries = [entry for entry in entries if _place(catalogue, entry) not in copier.moved]
     tasks, done = [], 0
     for group in in_shards(entries, lambda entry: entry.book.pages, copier.settings.pages_a_shard):

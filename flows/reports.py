@@ -30,7 +30,10 @@ class Report:
     def messages(self) -> list[str]:
         """Return all that the operator should know beyond the counts."""
         return [
-            *(f"the new {book} has fewer readable pages than the indexed one; `wordspot accept` takes it" for book in self.held),
+            *(
+                f"the new {book} has fewer readable pages than the indexed one; `wordspot accept` takes it"
+                for book in self.held
+            ),
             *(f"can't read {page.file} (page {page.page} of {page.book}): {page.cause}" for page in self.failed),
             *(f"{book} may still be being copied, and waits for the next run" for book in self.waiting),
             *self.notes,

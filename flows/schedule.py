@@ -48,12 +48,16 @@ def run_schedule(settings: Settings, timetable: Timetable, tell: Callable[[str],
                 name=f"index-{digest(settings.index)[:8]}",
                 schedule=cron,
                 parameters={"settings": asdict(settings)},
-                concurrency_limit=ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW),
+                concurrency_limit=ConcurrencyLimitConfig(
+                    limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW
+                ),
                 entrypoint_type=EntrypointType.MODULE_PATH,
             )
             for flow, cron in zip((nightly_ingest, periodic_reindex), crons, strict=True)
         ]
-        tell(f"Ingest runs at '{timetable.ingest_cron}' and reindex at '{timetable.reindex_cron}', {timetable.timezone}.")
+        tell(
+            f"Ingest runs at '{timetable.ingest_cron}' and reindex at '{timetable.reindex_cron}', {timetable.timezone}."
+        )
         tell(f"Runs and their reports are at {url.removesuffix('/api')} (Ctrl+C stops)")
         serve(*deployments, limit=1, print_starting_message=False)  # type: ignore[arg-type]
 
@@ -67,7 +71,9 @@ def _api(port: int) -> Iterator[str]:
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError:
-        raise WordspotError(f"port {port} is taken; set PREFECT_API_URL to use that server, or choose --prefect-port") from None
+        raise WordspotError(
+            f"port {port} is taken; set PREFECT_API_URL to use that server, or choose --prefect-port"
+        ) from None
     url = os.environ["PREFECT_API_URL"] = f"http://127.0.0.1:{port}/api"
     # Prefect's own default lets any web page in the operator's browser call the API.
     environment = {"PREFECT_SERVER_CORS_ALLOWED_ORIGINS": url.removesuffix("/api")} | os.environ

@@ -56,5 +56,3 @@ class Writer:
 
         snapshot = snapshots.commit(self.catalogue.store, note, with_sources, self.start)
         self.catalogue = Catalogue(self.catalogue.store, snapshot, self.catalogue)
-
-

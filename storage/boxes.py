@@ -67,13 +67,17 @@ class GivenBoxes:
             for page, layout in zip(run or [], layouts, strict=False):
                 matched.setdefault(page_key(page.file, page.part), layout)
         if strays and not matched:
-            raise BadCallError(f"the boxes name pages such as {strays[0]!r}, but the source's are like {min(pages)[0]!r}")
+            raise BadCallError(
+                f"the boxes name pages such as {strays[0]!r}, but the source's are like {min(pages)[0]!r}"
+            )
         return matched, strays
 
     def _run_for(self, file: Path, layouts: list[Layout], runs: dict[str, list[list[Page]]]) -> list[Page] | None:
         """Go by the file's own name, then by the image that it names, and among namesakes by their folders."""
         stems = [*_stems(file.name), _stem(layouts[0].image)]
-        found = next((fits for stem in stems if (fits := [r for r in runs.get(stem, []) if len(r) == len(layouts)])), [])
+        found = next(
+            (fits for stem in stems if (fits := [r for r in runs.get(stem, []) if len(r) == len(layouts)])), []
+        )
         folders = {*file.parent.parts, *PurePosixPath(page_key(layouts[0].image)[0]).parent.parts}
 
         def kinship(run: list[Page]) -> int:
@@ -82,7 +86,9 @@ class GivenBoxes:
 
         best = [run for run in found if kinship(run) == max(map(kinship, found))]
         if len(best) > 1:
-            raise BadCallError(f"{file} fits both {best[0][0].file} and {best[1][0].file}; put it in a folder named as its book")
+            raise BadCallError(
+                f"{file} fits both {best[0][0].file} and {best[1][0].file}; put it in a folder named as its book"
+            )
         return best[0] if best else None
 
 

@@ -78,7 +78,10 @@ class Bundle:
     def arrays(self, cached: bool = True) -> Arrays:
         """Objects of a remote store are kept on local disk, unless they are needed only once."""
         places = self.manifest["arrays"].items()
-        maps = {file: self._map(file) if cached or self.store.is_local else self.store.read(f"{self.folder}/{file}") for file in {place["file"] for _, place in places if 0 not in place["shape"]}}
+        maps = {
+            file: self._map(file) if cached or self.store.is_local else self.store.read(f"{self.folder}/{file}")
+            for file in {place["file"] for _, place in places if 0 not in place["shape"]}
+        }
         return {name: _view(maps.get(place["file"], b""), **place) for name, place in places}
 
     def records(self, table: str) -> pa.Table:
@@ -112,7 +115,9 @@ class Bundle:
 
 
 def _damaged(file: str) -> BadIndexError:
-    return BadIndexError(f"the index is damaged: {file} is missing or not whole; `wordspot verify` says how to repair it")
+    return BadIndexError(
+        f"the index is damaged: {file} is missing or not whole; `wordspot verify` says how to repair it"
+    )
 
 
 def _view(content: Any, file: str, offset: int, dtype: str, shape: list[int]) -> Array:

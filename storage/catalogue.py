@@ -62,7 +62,12 @@ class PageRecord(Page):
 
 
 def write_shard(
-    store: Store, name: str, arrays: Arrays, books: Sequence[BookRecord], pages: Sequence[PageRecord], facts: dict[str, Any]
+    store: Store,
+    name: str,
+    arrays: Arrays,
+    books: Sequence[BookRecord],
+    pages: Sequence[PageRecord],
+    facts: dict[str, Any],
 ) -> None:
     """`facts` name the method, encoder and vocabulary that the shard was built with."""
     records = {"books": _table(BookRecord, books), "pages": _table(PageRecord, pages)}
@@ -91,7 +96,13 @@ class StoredShard:
     def failures(self, row: int) -> list[dict[str, Any]]:
         book = self.books[row]
         return [
-            {"source": book.source, "book": book.name, "page": number, "file": f"{page.file}/{page.member}".rstrip("/"), "cause": page.error}
+            {
+                "source": book.source,
+                "book": book.name,
+                "page": number,
+                "file": f"{page.file}/{page.member}".rstrip("/"),
+                "cause": page.error,
+            }
             for number, (_, page) in enumerate(self.pages_of(row) if book.failed else (), 1)
             if page.error
         ]
@@ -163,7 +174,9 @@ class Catalogue:
         if not entries:
             raise BadCallError(f"there is no book {book!r} in the index")
         if len(entries) > 1:
-            raise BadCallError(f"{book!r} is in the sources {' and '.join(e.book.source for e in entries)}; name the source")
+            raise BadCallError(
+                f"{book!r} is in the sources {' and '.join(e.book.source for e in entries)}; name the source"
+            )
         return entries[0]
 
     @cached_property

@@ -53,11 +53,15 @@ def restore(catalogue: Catalogue, book: str, source: str | None) -> Snapshot:
 def withdrawn_book(snapshot: Snapshot, book: str, source: str | None) -> Aside:
     found = [e for e in snapshot.withdrawn if book.rstrip("/") == name_of(*e[:2]) and source in (None, e.source)]
     if len(found) != 1:
-        raise BadCallError(f"{book!r} is in several sources; name the source" if found else f"no book {book!r} was removed")
+        raise BadCallError(
+            f"{book!r} is in several sources; name the source" if found else f"no book {book!r} was removed"
+        )
     return found[0]
 
 
-def describe(catalogue: Catalogue, rows: Sequence[Row], coming: Iterable[tuple[str, str]] = ()) -> tuple[Snapshot | None, list[str]]:
+def describe(
+    catalogue: Catalogue, rows: Sequence[Row], coming: Iterable[tuple[str, str]] = ()
+) -> tuple[Snapshot | None, list[str]]:
     """Set the fields that the table has, clearing those left empty. Also say which rows name no book.
 
     `coming` holds books that are about to be added, so that a restricted one is never open for a moment.

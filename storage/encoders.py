@@ -27,4 +27,6 @@ def read_encoder(store: Store, digest: str) -> bytes:
     with suppress(FileNotFoundError):
         if encoder_hash(model_file := store.read(name)) == digest:
             return model_file
-    raise BadIndexError(f"the index is damaged: {name} is missing or not whole; `wordspot verify` says how to repair it")
+    raise BadIndexError(
+        f"the index is damaged: {name} is missing or not whole; `wordspot verify` says how to repair it"
+    )

@@ -46,7 +46,9 @@ def searchability(catalogue: Catalogue, entry: Shelved) -> dict[str, Any]:
         "without_text": sum(not page.error and not page.words for page in pages),
         "words_a_page": round(book.words / max(book.readable, 1)),
         "legibility": round(legibility, 2),
-        "verdict": next((verdict for least, verdict in _VERDICTS if legibility >= least and book.words), "no text found"),
+        "verdict": next(
+            (verdict for least, verdict in _VERDICTS if legibility >= least and book.words), "no text found"
+        ),
         "metadata": catalogue.metadata(book),
     }
 

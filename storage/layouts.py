@@ -64,7 +64,9 @@ def _page_xml(root: Element) -> Iterator[Layout]:
     for page in root.iterfind("{*}Page"):
         words = []
         for outline in page.iterfind(".//{*}Word/{*}Coords"):
-            listed = outline.get("points") or " ".join(f"{p.get('x')},{p.get('y')}" for p in outline.iterfind("{*}Point"))
+            listed = outline.get("points") or " ".join(
+                f"{p.get('x')},{p.get('y')}" for p in outline.iterfind("{*}Point")
+            )
             points = np.array([point.split(",") for point in listed.split()], float)
             if len(points):
                 text = outline.getparent().findtext("{*}TextEquiv/{*}Unicode") or ""

@@ -19,7 +19,10 @@ _RANGE = regex.compile(r"(\d*)\s*\.\.\s*(\d*)")
 
 
 def read_metadata_table(file: Path) -> list[Row]:
-    rows = [Row(row.place, {field_name(name): cell for name, cell in row.cells.items() if name}) for row in read_table(file, ("book",))]
+    rows = [
+        Row(row.place, {field_name(name): cell for name, cell in row.cells.items() if name})
+        for row in read_table(file, ("book",))
+    ]
     for row in rows:
         if access := row.cells.get("access"):
             row.cells["access"] = access.lower()
@@ -60,5 +63,7 @@ def condition(text: str) -> tuple[str, Callable[[str], bool]]:
         return field, lambda value: wanted in value.casefold()
     if bounds := _RANGE.fullmatch(wanted):
         low, high = float(bounds[1] or 0), float(bounds[2] or "inf")
-        return field, lambda value: any(low <= float(number) <= high for number in regex.findall(r"\d{3,}|^\d+$", value)[:1])
+        return field, lambda value: any(
+            low <= float(number) <= high for number in regex.findall(r"\d{3,}|^\d+$", value)[:1]
+        )
     return field, lambda value: value.casefold() == wanted

@@ -79,8 +79,12 @@ def read_snapshot(store: Store, number: int) -> Snapshot:
     try:
         fields = json.loads(store.read(_name(number)))
         if fields["format"] > FORMAT:
-            raise NewerFormatError(f"the index has format {fields['format']}, and this release reads up to {FORMAT}; upgrade wordspot")
-        return Snapshot(**fields | {name: [Aside(*row) for row in fields[name]] for name in ("held", "withdrawn", "purged")})
+            raise NewerFormatError(
+                f"the index has format {fields['format']}, and this release reads up to {FORMAT}; upgrade wordspot"
+            )
+        return Snapshot(
+            **fields | {name: [Aside(*row) for row in fields[name]] for name in ("held", "withdrawn", "purged")}
+        )
     except FileNotFoundError:
         raise BadCallError(f"there is no snapshot {number}") from None
     except (ValueError, TypeError, KeyError) as error:

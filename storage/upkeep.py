@@ -74,8 +74,13 @@ def verify(store: Store, snapshot: Snapshot) -> list[Damage]:
     found = []
     for shard in snapshot.shards:
         advice = "restore it from a backup; or run `wordspot verify --repair`, then ingest its books again"
-        found += [Damage(file, [name_of(*key) for key in _live_keys(store, snapshot, shard)], advice) for file in _damaged(store, f"shards/{shard}")]
-    found += [Damage(file, [], "run `wordspot reindex`") for file in _damaged(store, f"vocabularies/{snapshot.vocabulary}")]
+        found += [
+            Damage(file, [name_of(*key) for key in _live_keys(store, snapshot, shard)], advice)
+            for file in _damaged(store, f"shards/{shard}")
+        ]
+    found += [
+        Damage(file, [], "run `wordspot reindex`") for file in _damaged(store, f"vocabularies/{snapshot.vocabulary}")
+    ]
     try:
         read_encoder(store, snapshot.encoder)
     except BadIndexError:
@@ -136,7 +141,11 @@ def collect(store: Store, keep_days: float = KEEP_DAYS, dry_run: bool = False) -
 
 
 def _parts(snapshot: Snapshot) -> set[str]:
-    own = {f"encoders/{snapshot.encoder}.onnx", f"vocabularies/{snapshot.vocabulary}", f"metadata/{snapshot.metadata}.json"}
+    own = {
+        f"encoders/{snapshot.encoder}.onnx",
+        f"vocabularies/{snapshot.vocabulary}",
+        f"metadata/{snapshot.metadata}.json",
+    }
     return own | {f"shards/{shard}" for shard in snapshot.shards}
 
 

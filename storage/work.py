@@ -26,7 +26,14 @@ class ReadPage:
 
 def save_page(store: Store, key: str, page: ReadPage) -> None:
     content = io.BytesIO()
-    np.savez(content, allow_pickle=False, size=[page.width, page.height], error=page.error, passing=page.passing, **page.arrays)
+    np.savez(
+        content,
+        allow_pickle=False,
+        size=[page.width, page.height],
+        error=page.error,
+        passing=page.passing,
+        **page.arrays,
+    )
     store.write(_name(key), content.getvalue(), durable=False)
 
 

@@ -18,7 +18,13 @@ if TYPE_CHECKING:
 
 _SHOWN_IN_A_NOTEBOOK = 50
 _COLUMNS = pa.schema(
-    [("source", pa.string()), ("book", pa.string()), ("title", pa.string()), ("page", pa.int64()), ("file", pa.string())]
+    [
+        ("source", pa.string()),
+        ("book", pa.string()),
+        ("title", pa.string()),
+        ("page", pa.int64()),
+        ("file", pa.string()),
+    ]
     + [(side, pa.int64()) for side in "xywh"]
     + [("score", pa.float64()), ("confident", pa.bool_()), ("guess", pa.string())]
 )
@@ -100,10 +106,16 @@ class Answer:
             if picture:
                 picture.save(content, "JPEG")
             image = f'<img alt="" src="data:image/jpeg;base64,{base64.b64encode(content.getvalue()).decode()}">'
-            figures.append(f'<figure style="display:inline-block;margin:4px">{image * bool(picture)}<figcaption>{caption}</figcaption></figure>')
+            figures.append(
+                f'<figure style="display:inline-block;margin:4px">{image * bool(picture)}<figcaption>{caption}</figcaption></figure>'
+            )
         return f"<p>{self.counts().total()} confident of {len(self)} hits, in {self.ms:.1f} ms</p>{''.join(figures)}"
 
 
 def _as_text(cell: object) -> object:
     """Keep a spreadsheet from running a title as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and (cell[:1] in ("\t", "\r") or cell.lstrip()[:1] in tuple("=+-@")) else cell
+    return (
+        f"'{cell}"
+        if isinstance(cell, str) and (cell[:1] in ("\t", "\r") or cell.lstrip()[:1] in tuple("=+-@"))
+        else cell
+    )

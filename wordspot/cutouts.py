@@ -22,7 +22,7 @@ CUT_OUT = (480, 84)
 _SURE, _UNSURE = "#0a7d32", "#c77700"
 _CACHED_PIXELS = 60_000_000
 _decoded: OrderedDict[tuple[str, Page, str], Scan] = OrderedDict()
-_lock = Lock()
+_cache_lock, _page_locks = Lock(), [Lock() for _ in range(64)]
 
 
 def draw_region(location: str, page: Page, version: str, region: Box, size: tuple[int, int]) -> Image.Image:
@@ -30,15 +30,12 @@ def draw_region(location: str, page: Page, version: str, region: Box, size: tupl
     x, y, width, height = region
     zoom, key = max(size[0] / width, size[1] / height), (location, page, version)
     shrink = 1 << max(0, min(5, int(1.25 / zoom).bit_length() - 1))
-    with _lock:
-        scan = _decoded.pop(key, None)
-    if scan is None or scan.image.width * shrink < 0.9 * scan.size[0]:
-        scan = read_page(location, page, Wish(colour=True, shrink=shrink, region=region))
-    if scan.region is None:
-        with _lock:
-            _decoded[key] = scan
-            while len(_decoded) > 1 and sum(s.image.width * s.image.height for s in _decoded.values()) > _CACHED_PIXELS:
-                _decoded.popitem(last=False)
+    with _page_locks[hash(key) % len(_page_locks)]:  # tiles of one page come together, and need one decoding
+        scan = _decoded.get(key)
+        if scan is None or scan.image.width * shrink < 0.9 * scan.size[0]:
+            scan = read_page(location, page, Wish(colour=True, shrink=shrink, region=region))
+        if scan.region is None:
+            _remember(key, scan)
     left, top, whole_width, whole_height = scan.region or (0, 0, *scan.size)
     across, down = scan.image.width / whole_width, scan.image.height / whole_height
     corners = [(x - left) * across, (y - top) * down, (x + width - left) * across, (y + height - top) * down]
@@ -46,7 +43,20 @@ def draw_region(location: str, page: Page, version: str, region: Box, size: tupl
     return scan.image.resize(size, Image.Resampling.BICUBIC, (a, b, c, d), reducing_gap=2)
 
 
-def draw_hit(location: str, page: Page, version: str, page_size: tuple[int, int], box: Box, confident: bool) -> Image.Image:
+def _remember(key: tuple[str, Page, str], scan: Scan) -> None:
+    with _cache_lock:
+        _decoded[key] = scan
+        _decoded.move_to_end(key)
+        while (
+            len(_decoded) > 1
+            and sum(kept.image.width * kept.image.height for kept in _decoded.values()) > _CACHED_PIXELS
+        ):
+            _decoded.popitem(last=False)
+
+
+def draw_hit(
+    location: str, page: Page, version: str, page_size: tuple[int, int], box: Box, confident: bool
+) -> Image.Image:
     """Return a hit in its line, marked."""
     x, y, width, height = box
     zoom = min(CUT_OUT[1] / (1.45 * height), CUT_OUT[0] / (1.15 * width))
@@ -54,7 +64,9 @@ def draw_hit(location: str, page: Page, version: str, page_size: tuple[int, int]
     first_x, first_y = max(0, round(left)), max(0, round(top))
     end_x, end_y = min(page_size[0], round(left + CUT_OUT[0] / zoom)), min(page_size[1], round(top + CUT_OUT[1] / zoom))
     region = (first_x, first_y, max(1, end_x - first_x), max(1, end_y - first_y))
-    part = draw_region(location, page, version, region, (max(1, round(region[2] * zoom)), max(1, round(region[3] * zoom))))
+    part = draw_region(
+        location, page, version, region, (max(1, round(region[2] * zoom)), max(1, round(region[3] * zoom)))
+    )
     picture = Image.new("RGB", CUT_OUT, "white")
     picture.paste(part, (round((first_x - left) * zoom), round((first_y - top) * zoom)))
     outline = ((x - left) * zoom - 3, (y - top) * zoom, (x + width - left) * zoom + 3, (y + height - top) * zoom)

@@ -174,7 +174,9 @@ def _as_pixels(image: ImageLike | None) -> Array:
     if isinstance(image, np.ndarray):
         if not image.size or not (image.ndim == 2 or (image.ndim == 3 and image.shape[2] in (3, 4))):
             raise BadCallError(f"an array of shape {image.shape} is not an image")
-        image = Image.fromarray(image if image.dtype == np.uint8 else (image * (255 / max(image.max(), 1e-6))).astype(np.uint8))
+        image = Image.fromarray(
+            image if image.dtype == np.uint8 else (image * (255 / max(image.max(), 1e-6))).astype(np.uint8)
+        )
     if isinstance(image, Image.Image):
         return np.asarray(flatten(image))
     assert image is not None

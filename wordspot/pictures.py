@@ -30,7 +30,9 @@ def save(picture: Image.Image, file: Path) -> None:
 def contact_sheet(hits: Sequence[Hit], pictures: Sequence[Image.Image | None]) -> Image.Image:
     """Show each hit in its line, best first, with its score, book and page."""
     width, height = CUT_OUT[0] + _GUTTER, CUT_OUT[1] + _CAPTION + _GUTTER
-    sheet = Image.new("RGB", (_COLUMNS * width + _GUTTER, max(1, -(-len(hits) // _COLUMNS)) * height + _GUTTER), "white")
+    sheet = Image.new(
+        "RGB", (_COLUMNS * width + _GUTTER, max(1, -(-len(hits) // _COLUMNS)) * height + _GUTTER), "white"
+    )
     pen, font = ImageDraw.Draw(sheet), ImageFont.truetype(fontpkg.path("EB Garamond"), 17)
     for rank, (hit, picture) in enumerate(zip(hits, pictures, strict=True)):
         left, top = _GUTTER + rank % _COLUMNS * width, _GUTTER + rank // _COLUMNS * height

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, Field, JsonValue, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from bovw.errors import BadCallError
 
@@ -13,7 +13,9 @@ _Side = Annotated[float, Field(ge=-1e7, le=1e7)]
 class Asked(BaseModel):
     """One of `text`, `image`, or `box` with its page: `file`, or `book` and `page`."""
 
-    id: JsonValue = None
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    id: str | int | float | None = None
     text: str | None = None
     box: tuple[_Side, _Side, _Side, _Side] | None = None
     file: str | None = None
@@ -34,7 +36,7 @@ class BatchLine(Asked):
     image: str | None = None
 
     class Named(BaseModel):
-        id: JsonValue = None
+        id: str | int | float | None = None
 
 
 def parse(model: type[_Model], text: str | bytes) -> _Model:

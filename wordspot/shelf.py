@@ -52,7 +52,9 @@ class Leaf:
         if width <= 0 or height <= 0:
             raise BadCallError("the box needs a width and a height above 0")
         if not (0 <= 2 * x + width <= 2 * page.width and 0 <= 2 * y + height <= 2 * page.height):
-            raise BadCallError(f"the box {x},{y},{width},{height} is off the page, which is {page.width} by {page.height} pixels")
+            raise BadCallError(
+                f"the box {x},{y},{width},{height} is off the page, which is {page.width} by {page.height} pixels"
+            )
         return Region(self.volume.entry.shard, self.volume.book.first_page + self.number - 1, box)
 
 
@@ -63,7 +65,14 @@ class Shelf:
         self.volumes: dict[str, Volume] = {}
         for rank, entry in enumerate(catalogue.books):
             metadata, location = catalogue.metadata(entry.book), self.snapshot.sources[entry.book.source]
-            volume = Volume(book_id(entry.book), rank, entry, metadata, metadata.get("access", "open") if restricted else "open", location)
+            volume = Volume(
+                book_id(entry.book),
+                rank,
+                entry,
+                metadata,
+                metadata.get("access", "open") if restricted else "open",
+                location,
+            )
             if volume.access != "hidden":
                 self.volumes[volume.id] = volume
         self._by_row = {(volume.entry.shard, volume.entry.row): volume for volume in self.volumes.values()}
@@ -72,19 +81,25 @@ class Shelf:
         """Return the volumes with this name or id."""
         if book in self.volumes:
             return [self.volumes[book]]
-        return [self._by_row[key] for e in self.catalogue.named(book, source) if (key := (e.shard, e.row)) in self._by_row]
+        return [
+            self._by_row[key] for e in self.catalogue.named(book, source) if (key := (e.shard, e.row)) in self._by_row
+        ]
 
     def volume(self, book: str, source: str | None = None) -> Volume:
         volumes = self.named(book, source)
         if not volumes:
             raise NotFoundError(f"there is no book {book!r} in the index")
         if len(volumes) > 1:
-            raise BadCallError(f"{book!r} is in the sources {' and '.join(v.book.source for v in volumes)}; name the source")
+            raise BadCallError(
+                f"{book!r} is in the sources {' and '.join(v.book.source for v in volumes)}; name the source"
+            )
         return volumes[0]
 
     def select(self, books: Sequence[str] = (), where: Sequence[str] = ()) -> list[Volume]:
         """Several filters on one field are alternatives, and those on different fields must all hold."""
-        chosen = [volume for name in books for volume in self.named(name) or [self.volume(name)]] or list(self.volumes.values())
+        chosen = [volume for name in books for volume in self.named(name) or [self.volume(name)]] or list(
+            self.volumes.values()
+        )
         tests = list(map(condition, where))
         for field in dict(tests):
             if field not in self.fields:
@@ -114,9 +129,13 @@ class Shelf:
         key = page_key(file, part)
         path = PurePosixPath(key[0])
         near = [volume for folder in (path, *path.parents) for volume in self.named(str(folder), source)]
-        within = (v for v in self.volumes.values() if v.book.path.startswith(f"{key[0]}/") and source in (None, v.book.source))
+        within = (
+            v for v in self.volumes.values() if v.book.path.startswith(f"{key[0]}/") and source in (None, v.book.source)
+        )
         for volumes in (near, within):
-            found = [leaf for v in volumes for leaf in self.leaves(v) if page_key(leaf.record.file, leaf.record.part) == key]
+            found = [
+                leaf for v in volumes for leaf in self.leaves(v) if page_key(leaf.record.file, leaf.record.part) == key
+            ]
             if len(sources := sorted({leaf.volume.book.source for leaf in found})) > 1:
                 raise BadCallError(f"{file!r} is in the sources {' and '.join(sources)}; name the source")
             if found:

@@ -91,7 +91,16 @@ def warp(
                 looks[frame, axis] = decoded[frame, axis]
         _unlikeness(query, looks, blocked, unlike)
         for row in range(2, count + 2):
-            _advance(totals[row], origins[row], totals[row - 1], origins[row - 1], totals[row - 2], origins[row - 2], unlike[row], unlike[row - 1])
+            _advance(
+                totals[row],
+                origins[row],
+                totals[row - 1],
+                origins[row - 1],
+                totals[row - 2],
+                origins[row - 2],
+                unlike[row],
+                unlike[row - 1],
+            )
         for frame in range(length):
             costs[first + frame] = (totals[-1, frame + 2] + closing[first + frame]) / count
             starts[first + frame] = origins[-1, frame + 2]
@@ -104,7 +113,14 @@ def warp(
 
 @fast_kernel
 def _advance(
-    now: Array, now_from: Array, last: Array, last_from: Array, earlier: Array, earlier_from: Array, cost: Array, last_cost: Array
+    now: Array,
+    now_from: Array,
+    last: Array,
+    last_from: Array,
+    earlier: Array,
+    earlier_from: Array,
+    cost: Array,
+    last_cost: Array,
 ) -> None:
     """Take one more query frame. No step stays within a row, so a row's cells can be worked out together."""
     for column in range(_RUN):
@@ -112,7 +128,11 @@ def _advance(
         straight = last[column + 1] + here
         stretched = last[column] + np.float32(0.5) * (here + cost[column + 1]) + _WARP_COST
         squeezed = earlier[column + 1] + here + last_cost[column + 2] + _WARP_COST
-        from_straight, from_stretched, from_squeezed = last_from[column + 1], last_from[column], earlier_from[column + 1]
+        from_straight, from_stretched, from_squeezed = (
+            last_from[column + 1],
+            last_from[column],
+            earlier_from[column + 1],
+        )
         origin, total = from_stretched if stretched < straight else from_straight, min(straight, stretched)
         now_from[column + 2], now[column + 2] = from_squeezed if squeezed < total else origin, min(total, squeezed)
 

@@ -62,5 +62,7 @@ def _read(view: View, encoder: Encoder) -> Read:
 
 def _reads_upside_down(layout: Layout, encoder: Encoder) -> bool:
     sample = sorted((strip.ink for strip in layout.strips), key=lambda ink: -int(ink.sum()))[:_SAMPLE_STRIPS]
-    upright, flipped = (legibility(encoder.encode([ink[::step, ::step] for ink in sample]).readings) for step in (1, -1))
+    upright, flipped = (
+        legibility(encoder.encode([ink[::step, ::step] for ink in sample]).readings) for step in (1, -1)
+    )
     return flipped > upright

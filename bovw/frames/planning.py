@@ -95,7 +95,9 @@ class Planner:
         ends = [readings.ANY if is_open else readings.GAP for is_open in (probe.open_start, probe.open_end)]
         poll = self._letter_poll(np.array([ends[0], *letters[~self._model.light[letters]], ends[1]]))
         weight = self._tuning.reading_weight * np.exp(-0.4 * doubt) / plan.length
-        return Plan(replace(plan.probe, chain=chain_of(letters, self._model.light)), [*plan.polls, poll], plan.length, weight)
+        return Plan(
+            replace(plan.probe, chain=chain_of(letters, self._model.light)), [*plan.polls, poll], plan.length, weight
+        )
 
     def _common_reading(self, examples: list[Frames], weights: list[float]) -> tuple[Array, float]:
         tapes, light = [np.pad(example.readings, 1) for example in examples], self._model.light

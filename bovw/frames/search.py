@@ -39,7 +39,9 @@ class TapeSearcher:
             pages += (keys := list(zip(found.shards.tolist(), rounds.pages(found).tolist(), strict=True)))
             bests.append(dict(zip(keys[::-1], found.odds[::-1].tolist(), strict=True)))
         found = Found(*map(np.concatenate, zip(*results, strict=True)))
-        found = found._replace(odds=np.minimum(found.odds, [min(best.get(page, -1) for best in bests) for page in pages]))
+        found = found._replace(
+            odds=np.minimum(found.odds, [min(best.get(page, -1) for best in bests) for page in pages])
+        )
         return found.ranked().take(slice(found.confident))
 
     def _describe(self, rounds: Rounds, found: Found) -> list[Match]:

@@ -51,7 +51,9 @@ class Layout:
         return strips
 
     def _on_page(self, strip: Strip) -> Strip:
-        return Strip(strip.ink, self.view.on_page(strip.path), strip.height * float(np.hypot(*self.view.to_page[1, :2])))
+        return Strip(
+            strip.ink, self.view.on_page(strip.path), strip.height * float(np.hypot(*self.view.to_page[1, :2]))
+        )
 
 
 def cut_strip(ink: Ink, blobs: Blobs | None, line: Line, slant: float) -> Strip:
@@ -68,12 +70,16 @@ def cut_strip(ink: Ink, blobs: Blobs | None, line: Line, slant: float) -> Strip:
     labels, owners = blobs or (np.zeros((0, 0), np.int32), np.zeros(0, np.int64))
     pixels = np.zeros((STRIP_HEIGHT, width), np.uint8)
     shown = int(distance[-1] / across) + 2 * _MARGIN
-    _sample(ink.pixels, labels, owners, line.number, middles[: min(shown, width)], drop, max(1, round(down * 0.8)), pixels)
+    _sample(
+        ink.pixels, labels, owners, line.number, middles[: min(shown, width)], drop, max(1, round(down * 0.8)), pixels
+    )
     return Strip(pixels, (middles[::FRAME_STEP] + 0.5) / ink.zoom, STRIP_HEIGHT * down / ink.zoom)
 
 
 @kernel
-def _sample(ink: Array, blobs: Array, owners: Array, line: int, middles: Array, drop: Array, taps: int, strip: Array) -> None:
+def _sample(
+    ink: Array, blobs: Array, owners: Array, line: int, middles: Array, drop: Array, taps: int, strip: Array
+) -> None:
     """Sample bilinearly, `taps` by `taps` times for each pixel, and leave out other lines' blobs."""
     height, width = ink.shape
     for row in range(STRIP_HEIGHT):

@@ -30,7 +30,9 @@ class View:
 
     def squared(self, pixel_aspect: float) -> "View":
         across, down = max(1, 1 / pixel_aspect), max(1, pixel_aspect)
-        return View(cv2.resize(self.pixels, None, fx=across, fy=down), np.diag([1 / across, 1 / down, 1]) @ self.to_page)
+        return View(
+            cv2.resize(self.pixels, None, fx=across, fy=down), np.diag([1 / across, 1 / down, 1]) @ self.to_page
+        )
 
     def on_page(self, points: Array) -> Array:
         return np.asarray(points @ self.to_page[:2, :2] + self.to_page[2, :2])

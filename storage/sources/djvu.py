@@ -30,7 +30,9 @@ def read_djvu(file: IO[bytes], number: int, wish: Wish) -> Scan:
 def _run(program: str, *arguments: str) -> bytes:
     if not shutil.which(program):
         raise PassingError("DjVu needs DjVuLibre: install the package djvulibre-bin (Debian, Ubuntu) or djvulibre")
-    done = subprocess.run([program, *arguments], capture_output=True, timeout=_PATIENCE, stdin=subprocess.DEVNULL, check=False)
+    done = subprocess.run(
+        [program, *arguments], capture_output=True, timeout=_PATIENCE, stdin=subprocess.DEVNULL, check=False
+    )
     if done.returncode or not done.stdout:
         raise UnreadableError("not a DjVu file, or damaged or cut short")
     return done.stdout

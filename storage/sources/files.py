@@ -188,12 +188,18 @@ class ZipFiles:
     def _members(self) -> dict[str, zipfile.ZipInfo]:
         members = self._archive.infolist()
         if len(members) > 5 * MOST_PAGES_IN_A_FILE:
-            raise UnreadableError(f"the archive has {len(members):,} files, over the limit of {5 * MOST_PAGES_IN_A_FILE:,}")
+            raise UnreadableError(
+                f"the archive has {len(members):,} files, over the limit of {5 * MOST_PAGES_IN_A_FILE:,}"
+            )
         parts = ((member.filename.replace("\\", "/").split("/"), member) for member in members if not member.is_dir())
         return {"/".join(part for part in path if part not in ("", ".", "..")): member for path, member in parts}
 
     def listing(self, deep: bool = True) -> Listing:
-        return {name: Stamp(entry.file_size, str(entry.CRC)) for name, entry in self._members.items() if not _is_clutter(name)}
+        return {
+            name: Stamp(entry.file_size, str(entry.CRC))
+            for name, entry in self._members.items()
+            if not _is_clutter(name)
+        }
 
     def open(self, name: str) -> IO[bytes]:
         if name not in self._members:
@@ -203,7 +209,9 @@ class ZipFiles:
             return ZipFiles(self.open(outer)).open(name.removeprefix(f"{outer}/"))
         member = self._members[name]
         if member.file_size > MOST_UNPACKED_BYTES:
-            raise UnreadableError(f"{name} unpacks to {member.file_size:,} bytes, over the limit of {MOST_UNPACKED_BYTES:,}")
+            raise UnreadableError(
+                f"{name} unpacks to {member.file_size:,} bytes, over the limit of {MOST_UNPACKED_BYTES:,}"
+            )
         if member.flag_bits & 1:
             raise UnreadableError("the archive is encrypted")
         # The pages of one PDF come one after another, and each would unpack it again.

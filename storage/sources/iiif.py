@@ -42,7 +42,12 @@ def _page(canvas: dict[str, Any]) -> Page:
         image = _first(image.get("default") or image.get("items"))
     service = _first(image.get("service"))
     # The resource's own address is often a small preview.
-    size = "max" if "ImageService3" in str(service.get("type", service.get("@type"))) or "image/3" in str(service.get("@context")) else "full"
+    size = (
+        "max"
+        if "ImageService3" in str(service.get("type", service.get("@type")))
+        or "image/3" in str(service.get("@context"))
+        else "full"
+    )
     url = f"{_id(service).rstrip('/')}/full/{size}/0/default.jpg" if _id(service) else _id(image)
     place = f"{_id(canvas)}#xywh=0,0,{int(canvas.get('width') or 0)},{int(canvas.get('height') or 0)}"
     return Page(url or _id(canvas), canvas=place, error="" if url else "the canvas has no image")

@@ -102,7 +102,9 @@ def flatten(image: Image.Image, colour: bool = False) -> Image.Image:
     if image.mode.startswith(("I", "F")):
         deep = np.asarray(image)
         scale = np.float32(255 / max(float(deep.max()), 1e-6))
-        return Image.fromarray(np.vstack([(rows * scale).clip(0, 255).astype(np.uint8) for rows in np.array_split(deep, 64)]))
+        return Image.fromarray(
+            np.vstack([(rows * scale).clip(0, 255).astype(np.uint8) for rows in np.array_split(deep, 64)])
+        )
     mode = "RGB" if colour and image.mode not in ("1", "L", "LA") else "L"
     if image.mode == "LAB":
         return image.getchannel("L")

@@ -65,7 +65,9 @@ def find_items(location: str, known: Container[str] = ()) -> list[Item]:
     listing = files.listing(deep=False)
     if name.lower().endswith((".json", ".jsonld")):
         return [Item(Kind.MANIFEST, ".", {name: listing[name]}, remote=True)]
-    return list(sort_files(files, {other: listing[other] for other in (name, *_scandata(name)) if other in listing}, known))
+    return list(
+        sort_files(files, {other: listing[other] for other in (name, *_scandata(name)) if other in listing}, known)
+    )
 
 
 def sort_files(files: Files, listing: Listing, known: Container[str] = ()) -> Iterator[Item]:
@@ -84,7 +86,9 @@ def sort_files(files: Files, listing: Listing, known: Container[str] = ()) -> It
         if name.endswith("/"):
             yield Item(Kind.LOCKED, name[:-1], {name: stamp})
         elif lower.endswith(ARCHIVE_SUFFIXES):
-            yield Item(Kind.ARCHIVE, name, {other: listing[other] for other in (name, *_scandata(name)) if other in listing})
+            yield Item(
+                Kind.ARCHIVE, name, {other: listing[other] for other in (name, *_scandata(name)) if other in listing}
+            )
         elif lower.endswith((".pdf", *DJVU_SUFFIXES)) or (name in known and lower.endswith(IMAGE_SUFFIXES)):
             yield Item(Kind.DOCUMENT, name, {name: stamp})
         elif lower.endswith(IMAGE_SUFFIXES):
@@ -95,14 +99,20 @@ def sort_files(files: Files, listing: Listing, known: Container[str] = ()) -> It
             yield Item(Kind.NOT_READ, name, {})
     taken = {posixpath.dirname(name) or "." for name in claimed if is_mets(name)}
     for folder, images in folders.items():
-        yield Item(Kind.IMAGES, posixpath.join(folder, "*").removeprefix("./") if folder in taken else folder, _one_form(images))
+        yield Item(
+            Kind.IMAGES,
+            posixpath.join(folder, "*").removeprefix("./") if folder in taken else folder,
+            _one_form(images),
+        )
 
 
 def _one_form(images: Listing) -> Listing:
     """PTIFF holds cleaned copies of the pages in OTIFF. Of each page, take the cleaned one if it is there."""
     forms = {name: posixpath.basename(posixpath.dirname(name)).lower() for name in images}
     cleaned = {posixpath.basename(name).lower() for name, form in forms.items() if form == "ptiff"}
-    return {n: stamp for n, stamp in images.items() if forms[n] != "otiff" or posixpath.basename(n).lower() not in cleaned}
+    return {
+        n: stamp for n, stamp in images.items() if forms[n] != "otiff" or posixpath.basename(n).lower() not in cleaned
+    }
 
 
 def _mets_item(files: Files, name: str, listing: Listing, remote: bool, alone: bool) -> Item | None:
@@ -115,7 +125,9 @@ def _mets_item(files: Files, name: str, listing: Listing, remote: bool, alone: b
     if pages is not None and all(page.error for page in pages) and not (remote and pages):
         return None
     path = posixpath.dirname(name) or "." if alone and pages is not None else name
-    return Item(Kind.METS, path, {other: listing[other] for other in (name, *sorted(named)) if other in listing}, remote)
+    return Item(
+        Kind.METS, path, {other: listing[other] for other in (name, *sorted(named)) if other in listing}, remote
+    )
 
 
 def _scandata(name: str) -> tuple[str, ...]:
@@ -126,5 +138,7 @@ def _scandata(name: str) -> tuple[str, ...]:
 
 def _is_derived(name: str, archives: set[str]) -> bool:
     """The Internet Archive makes these from the same scans as its `_jp2.zip`."""
-    found = regex.fullmatch(r"(?i)(.*?)(_bw|_text|_orig_jp2|_raw_jp2|_images|_tif|_daisy)?\.(pdf|djvu|epub|gif|zip|tar)", name)
+    found = regex.fullmatch(
+        r"(?i)(.*?)(_bw|_text|_orig_jp2|_raw_jp2|_images|_tif|_daisy)?\.(pdf|djvu|epub|gif|zip|tar)", name
+    )
     return bool(found and found[1] in archives)

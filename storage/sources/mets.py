@@ -12,7 +12,12 @@ from storage.sources.markup import Element, text_of
 _BEST_GROUPS = ("master", "max", "ocr-d-img", "original", "image", "presentation", "default")
 _SMALL_GROUPS = ("thumb", "min")
 _HREF = "{http://www.w3.org/1999/xlink}href"
-_FIELDS = {"title": "titleInfo/title", "year": "originInfo/dateIssued", "language": "languageTerm", "shelf_mark": "shelfLocator"}
+_FIELDS = {
+    "title": "titleInfo/title",
+    "year": "originInfo/dateIssued",
+    "language": "languageTerm",
+    "shelf_mark": "shelfLocator",
+}
 _MARC_FIELDS = {"title": "245", "author": "100"}
 
 
@@ -27,14 +32,27 @@ def mets_pages(root: Element, name: str, listing: Listing, remote: bool) -> tupl
     for entry in root.iterfind(".//{*}fileGrp/{*}file"):
         href = next((place.get(_HREF) for place in entry.iterfind("{*}FLocat")), None) or ""
         if entry.get("MIMETYPE", "").startswith("image/") or href.lower().endswith(IMAGE_SUFFIXES):
-            files[entry.get("ID")] = (_rank(entry.getparent().get("USE", "").lower()), _page(href, name, listing, remote))
+            files[entry.get("ID")] = (
+                _rank(entry.getparent().get("USE", "").lower()),
+                _page(href, name, listing, remote),
+            )
     maps = sorted(root.iterfind("{*}structMap"), key=lambda entry: entry.get("TYPE", "").lower() != "physical")
     pages = []
     for division in sorted((d for m in maps[:1] for d in m.iterfind(".//{*}div")), key=_order):
         pointers = (node for pointer in division.iterfind("{*}fptr") for node in pointer.iter())
         choices = [files[node.get("FILEID")] for node in pointers if node.get("FILEID") in files]
         if choices:
-            pages.append(min(choices, key=lambda choice: (choice[0] > len(_BEST_GROUPS), bool(choice[1].error), is_web(choice[1].file), choice[0]))[1])
+            pages.append(
+                min(
+                    choices,
+                    key=lambda choice: (
+                        choice[0] > len(_BEST_GROUPS),
+                        bool(choice[1].error),
+                        is_web(choice[1].file),
+                        choice[0],
+                    ),
+                )[1]
+            )
     return pages, {page.file for _, page in files.values()}
 
 
@@ -47,19 +65,30 @@ def mets_metadata(root: Element) -> dict[str, str]:
             if (text := text_of(root, f"datafield[@tag='{tag}']/subfield"))
         }
     names = sorted(record.iterfind("{*}name"), key=lambda name: text_of(name, "roleTerm") not in ("aut", "author"))
-    authors = [text_of(name, "displayForm") or ", ".join(part.text or "" for part in name.iterfind("{*}namePart")) for name in names]
+    authors = [
+        text_of(name, "displayForm") or ", ".join(part.text or "" for part in name.iterfind("{*}namePart"))
+        for name in names
+    ]
     fields = {field: text_of(record, path) for field, path in _FIELDS.items()} | {"author": "".join(authors[:1])}
     return {field: value for field, value in fields.items() if value}
 
 
 def _page(href: str, name: str, listing: Listing, remote: bool) -> Page:
     if is_web(href):
-        return Page(href, error="" if remote else "a remote image, fetched only when the METS file is itself the source")
+        return Page(
+            href, error="" if remote else "a remote image, fetched only when the METS file is itself the source"
+        )
     relative = href.removeprefix("file://").removeprefix("file:").replace("\\", "/")
-    paths = [posixpath.normpath(posixpath.join(posixpath.dirname(name), path)) for path in (relative, unquote(relative))]
+    paths = [
+        posixpath.normpath(posixpath.join(posixpath.dirname(name), path)) for path in (relative, unquote(relative))
+    ]
     found = next((path for path in paths if path in listing), None)
     outside = paths[0].startswith(("/", "../"))
-    return Page(found) if found else Page(href, error="lies outside the source" if outside else "the METS names it, but it is missing")
+    return (
+        Page(found)
+        if found
+        else Page(href, error="lies outside the source" if outside else "the METS names it, but it is missing")
+    )
 
 
 def _rank(use: str) -> int:

@@ -122,14 +122,21 @@ def _archive_books(files: Files, item: Item, depth: int) -> Iterator[Book]:
         if len(books) == 1 and pages:
             yield Book(item.path, book.version and item.version, pages, book.metadata)
         elif pages:
-            yield replace(book, path=posixpath.normpath(f"{item.path}/{book.path}"), pages=pages, version=book.version and digest([book.version, pages[0].part]))
+            yield replace(
+                book,
+                path=posixpath.normpath(f"{item.path}/{book.path}"),
+                pages=pages,
+                version=book.version and digest([book.version, pages[0].part]),
+            )
 
 
 def _leaves_to_skip(files: Files, scandata: str) -> set[int | None]:
     """The Internet Archive's scandata marks colour cards and spoiled shots, which its own reader leaves out."""
     with files.open(scandata) as file:
         leaves = markup.parse(markup.read_limited(file)).iterfind(".//{*}page[@leafNum]")
-    return {int(leaf.get("leafNum")) for leaf in leaves if markup.text_of(leaf, "addToAccessFormats").lower() == "false"}
+    return {
+        int(leaf.get("leafNum")) for leaf in leaves if markup.text_of(leaf, "addToAccessFormats").lower() == "false"
+    }
 
 
 def _leaf(name: str) -> int | None:

@@ -54,7 +54,9 @@ def _pixels_a_point(page: pdfium.PdfPage, pictures: list[pdfium.PdfImage]) -> fl
             scales.append(max(width / across, height / down))
     # A coarse picture is the background of a born-digital page, or of a mask whose size PDFium doesn't tell.
     is_scan = covered > 0.4 and (max(scales) >= 1.3 or max(page.get_size()) * max(scales) >= 950)
-    return float(max(scales) if is_scan else min(_BORN_DIGITAL_DPI / _POINTS_AN_INCH, 10_000 / max(*page.get_size(), 1)))
+    return float(
+        max(scales) if is_scan else min(_BORN_DIGITAL_DPI / _POINTS_AN_INCH, 10_000 / max(*page.get_size(), 1))
+    )
 
 
 def _require_decodable(picture: pdfium.PdfImage) -> None:

@@ -11,8 +11,12 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add_index(parser)
     add_sources(parser, settle_minutes=0)
     add_cluster(parser)
-    parser.add_argument("--retry-failed", action="store_true", help="read books with failed pages again, though unchanged")
-    parser.add_argument("--dry-run", action="store_true", help="show the plan, its hours and its disk, and write nothing")
+    parser.add_argument(
+        "--retry-failed", action="store_true", help="read books with failed pages again, though unchanged"
+    )
+    parser.add_argument(
+        "--dry-run", action="store_true", help="show the plan, its hours and its disk, and write nothing"
+    )
 
 
 def run(options: argparse.Namespace) -> int:
@@ -31,7 +35,9 @@ def run(options: argparse.Namespace) -> int:
 def print_report(verb: str, report: Report) -> None:
     for message in report.messages():
         say(f"wordspot: {message}")
-    parts = [f"{verb} {counted(report.books, 'book')}, {counted(report.pages, 'page')}, {counted(report.words, 'word')}"]
+    parts = [
+        f"{verb} {counted(report.books, 'book')}, {counted(report.pages, 'page')}, {counted(report.words, 'word')}"
+    ]
     parts += [f"{counted(report.unchanged, 'book')} unchanged"] * bool(report.unchanged)
     parts += [f"{counted(len(report.failed), 'page')} failed"] * bool(report.failed)
     print("; ".join(parts) + f". Snapshot {report.snapshot} is live." * bool(report.snapshot))
@@ -44,5 +50,7 @@ def _print_forecast(forecast: Forecast) -> None:
         print(plain(f"would read {book}: {counted(pages, 'page')}"))
     pages, hours = sum(pages for _, pages in forecast.books), forecast.hours
     time = f"{hours:.1f} hours" if hours >= 1 else f"{60 * hours:.1f} minutes"
-    print(f"{counted(len(forecast.books), 'book')} to read, {counted(pages, 'page')}; {forecast.unchanged:,} unchanged.")
+    print(
+        f"{counted(len(forecast.books), 'book')} to read, {counted(pages, 'page')}; {forecast.unchanged:,} unchanged."
+    )
     print(f"About {time} on {counted(forecast.workers, 'worker')}, and {forecast.bytes / 1e6:,.1f} MB of index.")

@@ -30,18 +30,42 @@ def add_cluster(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--method", help="how words are described (default: frames)")
     parser.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler to use in place of local workers")
     parser.add_argument("--workers", type=positive, metavar="N", help="local workers (default: one for each core)")
-    parser.add_argument("--pages-a-shard", type=positive, default=Settings.pages_a_shard, metavar="N", help="(default: %(default)s)")
-    parser.add_argument("--page-seconds", type=positive, default=Settings.page_seconds, metavar="N", help="time limit for a page (default: %(default)s)")
+    parser.add_argument(
+        "--pages-a-shard", type=positive, default=Settings.pages_a_shard, metavar="N", help="(default: %(default)s)"
+    )
+    parser.add_argument(
+        "--page-seconds",
+        type=positive,
+        default=Settings.page_seconds,
+        metavar="N",
+        help="time limit for a page (default: %(default)s)",
+    )
     for part in ("ca", "cert", "key"):
         parser.add_argument(f"--tls-{part}", metavar="FILE", help="for a tls:// cluster")
 
 
 def add_sources(parser: argparse.ArgumentParser, settle_minutes: int) -> None:
-    parser.add_argument("sources", nargs="*", default=[], metavar="SOURCE", help="a folder, file, s3:// prefix or manifest URL, or NAME=that")
-    parser.add_argument("--boxes", metavar="PATH", help="your own word boxes: a table, or ALTO, PAGE XML or hOCR, or a folder of these")
-    parser.add_argument("--metadata", metavar="FILE", help="a table of books: book, title, author, year, access and so on")
+    parser.add_argument(
+        "sources",
+        nargs="*",
+        default=[],
+        metavar="SOURCE",
+        help="a folder, file, s3:// prefix or manifest URL, or NAME=that",
+    )
+    parser.add_argument(
+        "--boxes", metavar="PATH", help="your own word boxes: a table, or ALTO, PAGE XML or hOCR, or a folder of these"
+    )
+    parser.add_argument(
+        "--metadata", metavar="FILE", help="a table of books: book, title, author, year, access and so on"
+    )
     parser.add_argument("--strict", action="store_true", help="commit nothing if any page fails")
-    parser.add_argument("--settle-minutes", type=amount, default=settle_minutes, metavar="N", help="leave books changed this recently for the next run (default: %(default)s)")
+    parser.add_argument(
+        "--settle-minutes",
+        type=amount,
+        default=settle_minutes,
+        metavar="N",
+        help="leave books changed this recently for the next run (default: %(default)s)",
+    )
 
 
 def flow_options(options: argparse.Namespace) -> dict[str, Any]:
@@ -87,7 +111,9 @@ def _from_file(file: Path) -> dict[str, Any]:
         if (name := key.replace("-", "_")) not in _SETTABLE:
             raise BadCallError(f"{file}: there is no setting {key!r}; there are: {', '.join(sorted(_SETTABLE))}")
         if name == "sources":
-            parts = (split_source(str(source), file.parent) for source in (value if isinstance(value, list) else [value]))
+            parts = (
+                split_source(str(source), file.parent) for source in (value if isinstance(value, list) else [value])
+            )
             found[name] = [f"{label}={location}" if label else location for label, location in parts]
         else:
             found[name] = absolute(str(value), file.parent) if name in _PATHS else str(value)

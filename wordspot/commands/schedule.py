@@ -14,7 +14,13 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--ingest-cron", default="0 2 * * *", metavar="CRON", help="(default: %(default)s)")
     parser.add_argument("--reindex-cron", default="0 14 * * 0", metavar="CRON", help="(default: %(default)s)")
     parser.add_argument("--timezone", default="UTC", help="such as Asia/Kolkata (default: %(default)s)")
-    parser.add_argument("--prefect-port", type=positive, default=4200, metavar="N", help="for a server of its own (default: %(default)s)")
+    parser.add_argument(
+        "--prefect-port",
+        type=positive,
+        default=4200,
+        metavar="N",
+        help="for a server of its own (default: %(default)s)",
+    )
 
 
 def run(options: argparse.Namespace) -> int:

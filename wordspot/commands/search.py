@@ -41,7 +41,12 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--in", action="append", dest="books", metavar="BOOK", help="search only this book; may be repeated"
     )
-    parser.add_argument("--where", action="append", metavar="FILTER", help="language=kan, title~voyage or year=1700..1799; may be repeated")
+    parser.add_argument(
+        "--where",
+        action="append",
+        metavar="FILTER",
+        help="language=kan, title~voyage or year=1700..1799; may be repeated",
+    )
     parser.add_argument("--script", help="turn Latin letters into this Indic script, such as devanagari")
     parser.add_argument("--scheme", default="iast", help="iast (default) or itrans")
     parser.add_argument("--font", metavar="FILE", help="a font for letters that have to be drawn")

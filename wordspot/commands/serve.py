@@ -7,7 +7,9 @@ from wordspot.commands.options import add_index
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     add_index(parser)
-    parser.add_argument("--host", default="127.0.0.1", help="any but loopback needs --token or --public (default: %(default)s)")
+    parser.add_argument(
+        "--host", default="127.0.0.1", help="any but loopback needs --token or --public (default: %(default)s)"
+    )
     parser.add_argument("--port", type=int, default=8000, help="(default: %(default)s; 0 picks a free one)")
     parser.add_argument("--token", help="a secret that readers must give; safer in WORDSPOT_TOKEN")
     parser.add_argument("--public", action="store_true", help="let anyone in, and any site's IIIF viewer")
@@ -19,5 +21,10 @@ def run(options: argparse.Namespace) -> int:
     from wordspot.server.door import Door
     from wordspot.server.run import serve
 
-    serve(options.index, options.host, options.port, Door(options.token, options.public, options.base_url, options.allow_origin))
+    serve(
+        options.index,
+        options.host,
+        options.port,
+        Door(options.token, options.public, options.base_url, options.allow_origin),
+    )
     return 0

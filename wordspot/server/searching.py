@@ -1,0 +1,108 @@
+"""The search API."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Annotated, Any
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse
+
+from bovw.query import Want
+from wordspot.answers import Hit
+from wordspot.requests import parse
+from wordspot.server.context import Context
+from wordspot.server.models import MOST_HITS, AnswerModel, Options, Posted, QueryString
+from wordspot.server.tickets import redeem, ticket_for
+from wordspot.shelf import Shelf
+
+MOST_UPLOAD = 20_000_000
+_MOST_EXPORTED = 200_000
+_LESS_LIKELY = 24
+_MOST_SNIPPETS = 20
+"""Of one book in one answer, so that a wildcard can't read it out."""
+_BODIES = {
+    "application/json": {"schema": Posted.model_json_schema()},
+    "image/*": {"schema": {"type": "string", "format": "binary"}},
+}
+router = APIRouter(tags=["search"])
+
+
+@router.get("/api/search", response_model=AnswerModel)
+def search(context: Context, asked: Annotated[QueryString, Query()]) -> Response:
+    """Find a typed word, or the word in a box on a page."""
+    box = asked.box and [int(side) for side in asked.box.split(",")]
+    return _answer(context, asked, {"text": asked.q, "box": box, "book": asked.book, "page": asked.page})
+
+
+@router.post(
+    "/api/search", response_model=AnswerModel, openapi_extra={"requestBody": {"required": True, "content": _BODIES}}
+)
+async def search_posted(context: Context, request: Request, options: Annotated[Options, Query()]) -> Response:
+    """Find the word in a picture, sent as the body, or any query sent as JSON."""
+    body = await _body(request)
+    if request.headers.get("content-type", "").startswith(("image/", "application/octet-stream")):
+        return await run_in_threadpool(_answer, context, options, {"image": body})
+    posted = parse(Posted, body)
+    options = options.model_copy(
+        update={name: getattr(posted, name) for name in posted.model_fields_set & Options.model_fields.keys()}
+    )
+    query = {name: getattr(posted, name) for name in ("text", "image", "box", "file", "book", "page", "source")}
+    return await run_in_threadpool(_answer, context, options, query, posted.id)
+
+
+def _answer(context: Context, options: Options, query: dict[str, Any], number: Any = None) -> Response:
+    shelf, end = context.shelf, options.offset + options.top
+    want = Want(end, end)
+    if options.all or options.order == "reading":
+        want = Want(0, MOST_HITS, _LESS_LIKELY)
+    marks = {
+        name: [
+            (leaf.volume.id, leaf.number, box)
+            for leaf, box in (redeem(shelf, ticket) for ticket in getattr(options, name))
+        ]
+        for name in ("right", "wrong")
+    }
+    answer = context.search(
+        **{name: value for name, value in query.items() if value is not None} | marks,
+        **options.model_dump(include={"books", "where", "script", "scheme"}),
+        top=Want(0, _MOST_EXPORTED) if options.format == "csv" else want,
+    )
+    hits = _within_snippets(shelf, answer.hits)
+    if options.order == "reading":
+        hits.sort(key=lambda hit: (not hit.confident, hit.order))
+    if options.format == "csv":
+        if not answer.complete:
+            raise HTTPException(
+                400, f"there are over {_MOST_EXPORTED:,} hits; narrow the search, or use `wordspot search --all`"
+            )
+        headers = {"content-disposition": 'attachment; filename="wordspot-hits.csv"'}
+        return Response(replace(answer, hits=hits).to_csv(), media_type="text/csv", headers=headers)
+    more = end < len(hits) or (len(answer.hits) == want.least == end < MOST_HITS)
+    page = [
+        hit.to_json()
+        | {"id": ticket_for(shelf, hit, hit.box), "snippet_only": shelf.volumes[hit.book_id].access != "open"}
+        for hit in hits[options.offset : end]
+    ]
+    extras = {"id": number, "counts": answer.counts(), "next_offset": end if more else None, "hits": page}
+    return JSONResponse(replace(answer, hits=[]).to_json() | extras)
+
+
+def _within_snippets(shelf: Shelf, hits: list[Hit]) -> list[Hit]:
+    shown, kept = Counter[str](), []
+    for hit in hits:
+        shown[hit.book_id] += shelf.volumes[hit.book_id].access != "open"
+        if shown[hit.book_id] <= _MOST_SNIPPETS:
+            kept.append(hit)
+    return kept
+
+
+async def _body(request: Request) -> bytes:
+    too_large, body = HTTPException(413, f"the upload is over the limit of {MOST_UPLOAD // 10**6} MB"), bytearray()
+    if int(request.headers.get("content-length", 0)) > MOST_UPLOAD:
+        raise too_large
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MOST_UPLOAD:
+            raise too_large
+    return bytes(body)
