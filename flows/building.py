@@ -69,7 +69,7 @@ def _fresh(target: Target, job: BookJob) -> _Content:
     pages, book = [_read(target, page) for page in job.pages], job.book
     records = [
         PageRecord(
-            **asdict(source.page) | {"error": page.error},
+            **asdict(replace(source.page, error=page.error)),
             width=page.width,
             height=page.height,
             words=page.words,

@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
@@ -77,7 +78,7 @@ class Task(Generic[_Result]):
     """One call on the cluster, made again if its worker dies."""
 
     def __init__(self, client: Client, function: Callable[..., _Result], *arguments: Any) -> None:
-        self._submit = lambda: client.submit(_Call(function, arguments), pure=False, priority=1)
+        self._submit: Callable[[], Any] = partial(client.submit, _Call(function, arguments), pure=False, priority=1)
         self._future, self._name = self._submit(), function.__name__.replace("_", " ")
 
     def result(self) -> _Result:

@@ -94,7 +94,7 @@ class GivenBoxes:
 
 def _runs_by_stem(books: Sequence[Book]) -> dict[str, list[list[Page]]]:
     """A layout file may be named after one page's image, or after a whole book."""
-    runs = defaultdict(list)
+    runs: dict[str, list[list[Page]]] = defaultdict(list)
     for book in books:
         named = [(_stem(page.member or page.file), [page]) for page in book.pages]
         if len({stem for stem, _ in named}) < len(named):

@@ -13,7 +13,7 @@ from training.train import train
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="training/run", description=__doc__)
-    parser.add_argument("--steps", type=int, default=40_000)
+    parser.add_argument("--steps", type=int, default=24_000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int, default=1, help="threads for the network")
     parser.add_argument("--renderers", type=int, default=1, help="processes that draw lines")

@@ -1,6 +1,7 @@
 """Fetch the fonts and word lists from Debian and npm into the work folder. Nothing is installed."""
 
 import io
+import shutil
 import subprocess
 import tarfile
 import tempfile
@@ -17,6 +18,9 @@ _WANTED_WEIGHTS = ("-400-", "-700-")
 def fetch() -> None:
     if (WORK / "fetched").exists():
         return
+    for program, package in (("apt-get", "apt"), ("npm", "npm"), ("dawg2wordlist", "tesseract-ocr")):
+        if not shutil.which(program):
+            raise SystemExit(f"fetching the fonts and word lists needs {program}: install Debian's {package}")
     FONTS.mkdir(parents=True, exist_ok=True)
     WORDS.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=WORK) as folder:

@@ -106,9 +106,8 @@ class Answer:
             if picture:
                 picture.save(content, "JPEG")
             image = f'<img alt="" src="data:image/jpeg;base64,{base64.b64encode(content.getvalue()).decode()}">'
-            figures.append(
-                f'<figure style="display:inline-block;margin:4px">{image * bool(picture)}<figcaption>{caption}</figcaption></figure>'
-            )
+            shown_hit = f"{image * bool(picture)}<figcaption>{caption}</figcaption>"
+            figures.append(f'<figure style="display:inline-block;margin:4px">{shown_hit}</figure>')
         return f"<p>{self.counts().total()} confident of {len(self)} hits, in {self.ms:.1f} ms</p>{''.join(figures)}"
 
 

@@ -33,8 +33,8 @@ class Keeper:
 
     def settings(self, *sources: PathLike, **options: Any) -> Settings:
         """`options` are the fields of `flows.settings.Settings`."""
-        paths = {name: absolute(value) for name, value in options.items() if name in ("boxes", "metadata") and value}
-        return Settings(self.store.location, tuple(map(os.fspath, sources)), **options | paths)
+        options |= {name: absolute(options[name]) for name in ("boxes", "metadata") if options.get(name)}
+        return Settings(self.store.location, tuple(os.fspath(source) for source in sources), **options)
 
     def ingest(self, *sources: PathLike, progress: Progress = no_progress, **options: Any) -> Report:
         """Index the new and changed books. A script must call this under `if __name__ == "__main__":`."""

@@ -60,7 +60,7 @@ def check_size(width: int, height: int, wish: Wish) -> None:
 
 def page_frames(file: IO[bytes]) -> list[int]:
     """Return the frames of a TIFF that are pages, and not thumbnails or levels of a pyramid."""
-    frames, before = [], (0, 0)
+    frames, before = list[int](), (0, 0)
     image: Any = _open(file)
     for frame in range(MOST_PAGES_IN_A_FILE if image.format == "TIFF" else 0):
         try:
@@ -80,7 +80,7 @@ def read_image(file: IO[bytes], frame: int, wish: Wish) -> Scan:
     image: Any = _open(file)
     image.seek(frame - 1)
     size, shrink = image.size, wish.shrink
-    check_size(*size, wish)
+    check_size(size[0], size[1], wish)
     if image.format == "JPEG2000":
         if wish.region and image.mode in ("L", "RGB") and (part := read_region(file, wish.region, shrink)):
             return Scan(flatten(part[0], wish.colour), size, region=part[1])

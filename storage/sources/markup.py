@@ -21,7 +21,7 @@ def parse(content: bytes, html: bool = False) -> Element:
     """libxml2 itself refuses nesting deeper than 256."""
     parser = etree.HTMLParser(encoding="utf-8") if html else etree.XMLParser(resolve_entities=False, no_network=True)
     try:
-        return etree.fromstring(content.lstrip(b" \t\r\n"), parser)  # type: ignore[arg-type]
+        return etree.fromstring(content.lstrip(b" \t\r\n"), parser)
     except etree.XMLSyntaxError as error:
         deep = "depth" in str(error)
         raise UnreadableError("the XML is nested over the limit of 256 deep" if deep else f"bad XML: {error}") from None

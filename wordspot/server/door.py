@@ -12,7 +12,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _COOKIE = "wordspot_token"
-_ASK_FOR_TOKEN = """<!doctype html><html lang="en"><meta name="viewport" content="width=device-width"><title>wordspot</title>
+_ASK_FOR_TOKEN = """<!doctype html><html lang="en"><meta name="viewport" content="width=device-width">
+<title>wordspot</title>
 <main><h1>This library is private</h1><form><label>Its token <input name="token" type="password" required></label>
 <button>Enter</button></form></main></html>"""
 _SAFETY_HEADERS = {"x-content-type-options": "nosniff", "referrer-policy": "same-origin"}
@@ -34,7 +35,8 @@ class Door:
             name: request.headers.get(f"x-forwarded-{name}", "").split(",")[0].strip()
             for name in ("proto", "host", "prefix")
         }
-        base = f"{forwarded['proto'] or request.url.scheme}://{forwarded['host'] or request.url.netloc}{forwarded['prefix']}"
+        scheme, host = forwarded["proto"] or request.url.scheme, forwarded["host"] or request.url.netloc
+        base = f"{scheme}://{host}{forwarded['prefix']}"
         return base.rstrip("/") if regex.fullmatch(r"https?://[\w.:\[\]/~%-]+", base) else ""
 
     def refusal(self, request: Request) -> Response | None:

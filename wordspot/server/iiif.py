@@ -80,8 +80,8 @@ def _place(base: str, leaf: Leaf) -> tuple[str, int, int]:
 
 def _canvas(base: str, leaf: Leaf) -> _Json:
     (canvas, width, height), service = _place(base, leaf), service_of(base, leaf)
-    image = {"@id": f"{service['@id']}/full/max/0/default.jpg", "@type": "dctypes:Image", "format": "image/jpeg"}
-    image |= {"width": leaf.record.width, "height": leaf.record.height, "service": service}
+    image: _Json = {"@id": f"{service['@id']}/full/max/0/default.jpg", "@type": "dctypes:Image", "service": service}
+    image |= {"width": leaf.record.width, "height": leaf.record.height, "format": "image/jpeg"}
     painting = {"@id": f"{service['@id']}/painting", "@type": "oa:Annotation", "motivation": "sc:painting"}
     own = {"@id": canvas, "@type": "sc:Canvas", "label": str(leaf.number), "width": width, "height": height}
     return own | {"images": [painting | {"on": canvas, "resource": image}]}
