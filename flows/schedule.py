@@ -6,8 +6,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from dataclasses import asdict, dataclass
+from tempfile import TemporaryDirectory
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import httpx
@@ -40,9 +41,9 @@ def run_schedule(settings: Settings, timetable: Timetable, tell: Callable[[str],
         crons = [Cron(text, timezone=timetable.timezone) for text in (timetable.ingest_cron, timetable.reindex_cron)]
     except (ZoneInfoNotFoundError, ValueError) as error:
         raise BadCallError(f"bad schedule: {str(error).strip(chr(39))}") from error
-    # Each run is a new process, which must not take the working folder's `flows` for ours.
+    # Prefect imports from the working folder first, where a user's own `flows` or `storage` may lie.
     os.environ["PYTHONSAFEPATH"] = "1"
-    with _api(timetable.prefect_port) as url:
+    with _api(timetable.prefect_port) as url, TemporaryDirectory() as empty, chdir(empty):
         deployments = [
             flow.to_deployment(
                 name=f"index-{digest(settings.index)[:8]}",

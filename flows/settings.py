@@ -6,6 +6,8 @@ from dataclasses import dataclass
 Progress = Callable[[str, int, int], None]
 """Called with a stage's name, how much of it is done, and how much there is."""
 
+PATHS = ("index", "boxes", "metadata", "tls_ca", "tls_cert", "tls_key")
+
 
 def no_progress(stage: str, done: int, total: int) -> None:
     """For callers that show none."""

@@ -34,6 +34,11 @@ def split_source(source: str, base: Path | None = None) -> tuple[str | None, str
     return None, absolute(source, base)
 
 
+def absolute_source(source: str, base: Path | None = None) -> str:
+    name, location = split_source(source, base)
+    return f"{name}={location}" if name else location
+
+
 @lru_cache(maxsize=16)
 def bucket(location: str) -> "S3Store":
     """The endpoint and the keys come from the usual AWS_ variables."""

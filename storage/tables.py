@@ -10,6 +10,8 @@ from pathlib import Path
 
 from bovw.errors import BadCallError
 
+_MOST_LINES_A_ROW = 100
+
 
 @dataclass(frozen=True)
 class Row:
@@ -39,24 +41,30 @@ def read_text(file: Path) -> str:
 def read_table(file: Path, required: tuple[str, ...]) -> Iterator[Row]:
     """The header is the first row that names the required columns, and it settles the separator."""
     lines = io.StringIO(unicodedata.normalize("NFC", read_text(file)), newline=None).readlines()
-    for skipped, line in enumerate(lines[:50]):
+    for first, line in enumerate(lines[:50]):
         for separator in "\t,;|":
-            header = [name.strip().lower() for name in _cells(line, separator)]
+            header = [name.strip().lower() for name in _cells([line], separator)[0]]
             if set(required) <= set(header):
-                return _rows(file, lines, skipped + 1, separator, header)
+                return _rows(file, lines, first + 1, separator, header)
     raise BadCallError(f"{file} needs a header row with the columns {' '.join(required)}")
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    """Tab-separated files often hold stray quotes, which are text."""
+def _cells(lines: list[str], separator: str) -> tuple[list[str], int]:
+    """Return the first row, and how many lines it takes. Quotes that don't pair up are text."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
-        return next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True), [])
+        return next(reader, []), reader.line_num
     except csv.Error:
-        return line.rstrip("\n").split(separator)
+        return lines[0].rstrip("\n").split(separator), 1
 
 
-def _rows(file: Path, lines: list[str], first: int, separator: str, header: list[str]) -> Iterator[Row]:
-    for number, line in enumerate(lines[first:], first + 1):
-        cells = [cell.strip() for cell in _cells(line, separator)]
+def _rows(file: Path, lines: list[str], number: int, separator: str, header: list[str]) -> Iterator[Row]:
+    while number < len(lines):
+        # Tab-separated files often hold stray quotes. One can't open a cell that runs on over whole rows.
+        whole_rows = all(line.count("\t") + 1 >= len(header) > 1 for line in lines[number : number + 2])
+        cells, taken = _cells(lines[number : number + (1 if whole_rows else _MOST_LINES_A_ROW)], separator)
+        place, cells, number = f"{file}, line {number + 1}", [cell.strip() for cell in cells], number + taken
+        if any(cells[len(header) :]):
+            raise BadCallError(f"{place} has more cells than the header; quote the cell that holds {separator!r}")
         if any(cells):
-            yield Row(f"{file}, line {number}", dict(zip(header, cells + [""] * len(header), strict=False)))
+            yield Row(place, dict(zip(header, cells + [""] * len(header), strict=False)))

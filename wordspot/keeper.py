@@ -9,12 +9,12 @@ from typing import Any
 from bovw.errors import BadCallError
 from flows.probe import probe
 from flows.reports import Forecast, Report
-from flows.settings import Progress, Settings, no_progress
+from flows.settings import PATHS, Progress, Settings, no_progress
 from storage import changes, snapshots, upkeep
 from storage.books import name_of
 from storage.catalogue import Catalogue
 from storage.health import reasons_to_reindex, searchability
-from storage.locations import absolute
+from storage.locations import absolute, absolute_source
 from storage.metadata import read_metadata_table
 from storage.snapshots import Snapshot
 from storage.store import Store
@@ -33,8 +33,8 @@ class Keeper:
 
     def settings(self, *sources: PathLike, **options: Any) -> Settings:
         """`options` are the fields of `flows.settings.Settings`."""
-        options |= {name: absolute(options[name]) for name in ("boxes", "metadata") if options.get(name)}
-        return Settings(self.store.location, tuple(os.fspath(source) for source in sources), **options)
+        options |= {name: absolute(options[name]) for name in PATHS if options.get(name)}
+        return Settings(self.store.location, tuple(absolute_source(os.fspath(source)) for source in sources), **options)
 
     def ingest(self, *sources: PathLike, progress: Progress = no_progress, **options: Any) -> Report:
         """Index the new and changed books. A script must call this under `if __name__ == "__main__":`."""

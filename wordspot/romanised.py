@@ -26,7 +26,7 @@ def to_script(text: str, script: str, scheme: str = "iast") -> str:
         text = text.lower().replace("ṁ", "ṃ")
     if target in _WITH_SHORT_VOWELS:
         # These tell e from ē and o from ō, which plain IAST and ITRANS do not.
-        scheme = {"iast": sanscript.ISO, "itrans": sanscript.ITRANS_DRAVIDIAN}[scheme]
+        scheme = {"iast": sanscript.ISO, "itrans": "itrans_dravidian"}[scheme]
         text = text.replace("ṃ", "ṁ").replace("ṛ", "r̥").replace("ṝ", "r̥̄") if scheme == sanscript.ISO else text
     return regex.sub(
         r"[\p{Latin}\p{Inherited}~^.']+", lambda word: sanscript.transliterate(word[0], scheme, target), text

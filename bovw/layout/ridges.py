@@ -32,7 +32,8 @@ def _gutters(cells: Array) -> Array:
     channels = cv2.morphologyEx(blank, cv2.MORPH_OPEN, channel, borderValue=(0,))
     # In a heading, with nothing above or below, every space would be such a channel.
     beside = cv2.blur((cells > 40).astype(np.float32), (12 * _COLUMNS_A_SCALE, len(channel)))
-    return np.asarray((channels > 0) & (beside > 0.085))
+    # The first and last lines of a column have little beside them too, so a gutter runs on past them.
+    return np.asarray(cv2.dilate(channels & (beside > 0.085), channel[:, :1]) & channels, bool)
 
 
 def _ridge_pieces(cells: Array, gutters: Array) -> list[Array]:

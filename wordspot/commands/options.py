@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from bovw.errors import BadCallError
-from flows.settings import Settings
-from storage.locations import absolute, split_source
+from flows.settings import PATHS, Settings
+from storage.locations import absolute, absolute_source
 
-_PATHS = ("index", "boxes", "metadata", "tls_ca", "tls_cert", "tls_key")
 _SWITCHES = ("strict", "public")
 _SETTABLE = {
     *(field.name for field in fields(Settings) if field.name != "retry_failed"),
@@ -111,10 +110,8 @@ def _from_file(file: Path) -> dict[str, Any]:
         if (name := key.replace("-", "_")) not in _SETTABLE:
             raise BadCallError(f"{file}: there is no setting {key!r}; there are: {', '.join(sorted(_SETTABLE))}")
         if name == "sources":
-            parts = (
-                split_source(str(source), file.parent) for source in (value if isinstance(value, list) else [value])
-            )
-            found[name] = [f"{label}={location}" if label else location for label, location in parts]
+            listed = value if isinstance(value, list) else [value]
+            found[name] = [absolute_source(str(source), file.parent) for source in listed]
         else:
-            found[name] = absolute(str(value), file.parent) if name in _PATHS else str(value)
+            found[name] = absolute(str(value), file.parent) if name in PATHS else str(value)
     return found

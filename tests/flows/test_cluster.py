@@ -1,0 +1,47 @@
+import subprocess
+
+import pytest
+
+from bovw.errors import WordspotError
+from storage.store import Store
+from tests.support import dask_cluster, found, printed, program, write_book
+from wordspot import Library
+
+
+def test_index_and_scans_in_an_object_store(ingest, cluster, minio, tmp_path):
+    scans = Store(f"{minio[0]}/scans")
+    scans.write("book/1.png", (write_book(tmp_path, "tiger") / "1.png").read_bytes())
+    printed("elephant")[0].save(tmp_path / "book.pdf", resolution=200)
+    scans.write("book.pdf", (tmp_path / "book.pdf").read_bytes())
+    library = ingest(scans.location, index=f"{minio[0]}/index")
+    assert ingest(scans.location, index=library.store.location).report.unchanged == 2
+    library.remove("book", purge=True)
+    library.reindex(cluster=cluster)
+    assert library.gc(keep_days=0)[0] > 0
+    assert (library.verify(), found(library, "tiger"), found(library, "elephant")) == ([], [], [("book.pdf", 1)])
+    assert all(library.search("elephant", top=1).pictures())
+
+
+def test_a_source_that_workers_cannot_reach_is_named(ingest, tmp_path):
+    with pytest.raises(WordspotError, match=r"the worker .* can't reach .*unmounted"):
+        ingest(tmp_path / "unmounted")
+
+
+def test_workers_of_another_version_are_refused(tmp_path):
+    (other := tmp_path / "wordspot-9.9.dist-info").mkdir()
+    (other / "METADATA").write_text("Name: wordspot\nVersion: 9.9\n")
+    with (
+        dask_cluster(tmp_path, workers=1, env={"PYTHONPATH": str(tmp_path)}) as address,
+        pytest.raises(WordspotError, match=r"has wordspot 9\.9"),
+    ):
+        Library(tmp_path / "index").ingest(write_book(tmp_path / "book", "tiger"), cluster=address)
+
+
+def test_a_cluster_under_tls(tmp_path):
+    cert, key = str(tmp_path / "cert.pem"), str(tmp_path / "key.pem")
+    request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=dask", "-keyout", key, "-out", cert]
+    subprocess.run([program("openssl"), *request], check=True, capture_output=True)
+    options, library = ["--tls-ca-file", cert, "--tls-cert", cert, "--tls-key", key], Library(tmp_path / "index")
+    with dask_cluster(tmp_path, 1, options, options) as address:
+        library.ingest(write_book(tmp_path / "book", "tiger"), cluster=address, tls_ca=cert, tls_cert=cert, tls_key=key)
+    assert found(library, "tiger") == [("book", 1)]

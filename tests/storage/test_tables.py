@@ -1,0 +1,66 @@
+import csv
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bovw.errors import BadCallError
+from storage.boxes import read_words
+from storage.metadata import condition, read_metadata_table
+from storage.tables import read_table
+
+CELLS = st.text('abcಕ ,;"\n', min_size=1, max_size=8).map(str.strip).filter(bool)
+
+
+@given(
+    st.lists(st.tuples(CELLS, CELLS), max_size=5),
+    st.sampled_from("\t,;"),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    st.sampled_from([[], [["Our books"], []]]),
+)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path_factory, rows, separator, encoding, end, quoting, above):
+    text, file = io.StringIO(), tmp_path_factory.mktemp("table") / "books.csv"
+    csv.writer(text, delimiter=separator, lineterminator=end, quoting=quoting).writerows(
+        [*above, ["Book", "Title"], *rows, ["", ""]]
+    )
+    file.write_bytes(text.getvalue().encode(encoding))
+    assert [(row.cells["book"], row.cells["title"]) for row in read_table(file, ("book",))] == rows
+
+
+def test_stray_quotes_in_a_tab_separated_file_are_text(tmp_path):
+    (file := tmp_path / "t.tsv").write_text('page\tx\ty\tw\th\ttext\na\t1\t2\t3\t4\t"Well\na\t5\t6\t7\t8\tthen"\n')
+    assert [word.text for word in read_words(file, labelled=True)] == ['"Well', 'then"']
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"page,x,y\n", "needs a header row"),
+        (b"page,x,y,w,h\na,1,2,wide,4\n", "line 2: w is 'wide'"),
+        (b"page,x,y,w,h\na,1,2,-3,4\n", "line 2: .* is not a box"),
+        (b"page,x,y,w,h\na,1,2,3,4,5\n", "line 2 has more cells"),
+        (b"page,x,y,w,h\n\xe9,1,2,3,4\n", "save it as UTF-8"),
+    ],
+)
+def test_a_bad_table_of_boxes_is_refused_by_line(tmp_path, content, message):
+    (tmp_path / "boxes.csv").write_bytes(content)
+    with pytest.raises(BadCallError, match=message):
+        read_words(tmp_path / "boxes.csv")
+
+
+def test_years_and_headings_survive_a_spreadsheet(tmp_path):
+    (tmp_path / "m.csv").write_text('Book;Shelf Mark;Year;Access\na;B 12;"1,784.00";Hidden\n')
+    cells = read_metadata_table(tmp_path / "m.csv")[0].cells
+    assert cells == {"book": "a", "shelf_mark": "B 12", "year": "1784", "access": "hidden"}
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "holds"),
+    [("year=1700..1799", "c. 1755", True), ("year=..1700", "1755", False), ("title~VOY", "A voyage", True),
+     ("language=kan", "Kannada", False)],
+)  # fmt: skip
+def test_filters(text, value, holds):
+    assert condition(text)[1](value) == holds
