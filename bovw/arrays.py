@@ -32,4 +32,6 @@ def unit(vectors: Array) -> Array:
 
 def runs(flags: Array) -> Array:
     """Return rows of first and end index for each run of true values."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+    padded = np.zeros(len(flags) + 2, bool)
+    padded[1:-1] = flags
+    return (padded[1:] != padded[:-1]).nonzero()[0].reshape(-1, 2)

@@ -29,6 +29,13 @@ class BadIndexError(WordspotError):
     """The index is missing, damaged, or from a newer release."""
 
 
+class ShardLostError(WordspotError):
+    """No worker that holds a shard answers."""
+
+    def __str__(self) -> str:
+        return "a part of the library that this search needs is offline; try again shortly"
+
+
 class UnknownLettersError(BadCallError):
     """A typed query has letters that the encoder can't read, so it has to be drawn."""
 

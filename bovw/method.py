@@ -1,50 +1,73 @@
 """What a method must offer to run through the flows, the storage and the server."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from importlib import import_module
+from typing import Any, NamedTuple, Protocol
 
-from bovw.arrays import Array, Arrays, Box
+from bovw.arrays import Arrays
 from bovw.errors import BadCallError
-from bovw.layout.views import View
+from bovw.fleet import Scope
+from bovw.layout.views import Sheet
 from bovw.query import Matches, Query, Want
 from bovw.vocabulary import Spread
 
-METHODS = ("frames",)
+
+class Kind(NamedTuple):
+    """Where a method's class is, and what the flows must know before they load it."""
+
+    place: str
+    uses_encoder: bool
+    fits_codes: bool
+    """Whether its codes are fitted to the first pages that it saw, so that only rereading can renew them."""
 
 
-class ShardArrays(NamedTuple):
-    """A shard as its method built it. `ranks` places each of its books in the order of the whole library."""
+METHODS = {
+    "frames": Kind("frames.method:Frames", True, False),
+    "sift": Kind("published.sift:Sift", True, True),
+    "hamming": Kind("published.hamming:Hamming", True, True),
+    "dolf": Kind("published.dolf:Dolf", False, True),
+    "surf": Kind("published.surf:Surf", False, True),
+    "rootsift": Kind("published.surf:RootSift", False, True),
+}
+DEFAULT_METHOD = "frames"
 
-    arrays: Arrays
-    ranks: Array
+
+class Size(NamedTuple):
+    """Of a library. Methods that find no words count none."""
+
+    words: int
+    pages: int
 
 
-class Searcher(Protocol):
-    def search(self, query: Query, want: Want, allowed: Sequence[Array]) -> Matches:
-        """`allowed` says which books of each shard to search."""
+class Engine(Protocol):
+    """A method with one vocabulary."""
+
+    def shard(self, arrays: Arrays) -> Any:
+        """Return the object that answers `search`'s calls to one shard. Its answers depend on no other shard."""
+
+    def search(self, query: Query, want: Want, scope: Scope) -> Matches: ...
 
 
 class Method(Protocol):
     """Arrays are named, and a name with a slash is a column of a table. The flows know a few of them.
 
-    A page has `spans/first` with a row for each word, its `legibility` from 0 to 1, and the user's boxes as
-    `boxes/x`, `y`, `w` and `h`, with their number in `box_counts`. A shard has these end to end, and its
-    `misfit`, which grows as its pages outgrow the vocabulary.
+    A page has its `word_counts`, its `legibility` from 0 to 1, and the user's boxes as `boxes/x`, `y`, `w`
+    and `h`, with their number in `box_counts`. A shard has these end to end, and its `misfit`, which grows as its
+    pages outgrow the vocabulary.
     """
 
-    def extract(self, page: View, boxes: Sequence[Box], pixel_aspect: float) -> Arrays:
-        """Describe one grey page, given the user's word boxes if there are any."""
+    def extract(self, sheet: Sheet) -> Arrays: ...
 
     def page_of(self, shard: Arrays, number: int) -> Arrays:
-        """Return a page of a shard as `extract` gave it."""
+        """Return a page of a shard, in a form that `fit` and `build` take."""
 
-    def fit(self, pages: Sequence[Arrays], words: int, spread: Spread) -> Arrays:
-        """Train the vocabulary, from a sample of pages, for a library of about so many words."""
+    def fit(self, pages: Sequence[Arrays], size: Size, spread: Spread) -> Arrays:
+        """Train the vocabulary, from a sample of pages, for a library of about this size."""
 
     def build(self, books: Sequence[Sequence[Arrays]], vocabulary: Arrays) -> Arrays:
         """Join the pages of some books into a shard with its postings."""
 
-    def open(self, vocabulary: Arrays, shards: Sequence[ShardArrays]) -> Searcher: ...
+    def open(self, vocabulary: Arrays) -> Engine: ...
 
 
 def require_method(name: str) -> str:
@@ -54,7 +77,6 @@ def require_method(name: str) -> str:
 
 
 def load_method(name: str, encoder_file: bytes) -> Method:
-    require_method(name)
-    from bovw.frames.method import Frames
-
-    return Frames(encoder_file)
+    module, _, kind = METHODS[require_method(name)].place.partition(":")
+    method: Method = getattr(import_module(f"bovw.{module}"), kind)(encoder_file)
+    return method

@@ -1,35 +1,37 @@
 """An inverted index from terms to positions, and voting in it for where a query lies."""
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
 
-from bovw.arrays import Array, kernel
+from bovw.arrays import Array, Arrays, kernel
+
+_scratch = threading.local()
 
 
 class Postings(NamedTuple):
-    """The positions of term `t` are `positions[starts[t]:starts[t + 1]]`, in order."""
+    """The positions of `terms[i]` are `positions[starts[i]:starts[i + 1]]`. Only terms that occur are listed."""
 
+    terms: Array
     starts: Array
     positions: Array
 
+    @classmethod
+    def of(cls, arrays: Arrays, table: str) -> "Postings":
+        return cls(arrays[f"{table}_terms"], arrays[f"{table}_starts"], arrays[f"{table}/position"])
 
-class Ballot(NamedTuple):
-    """Each posting of `terms[i]` gives `weights[i]` votes to its position less `offsets[i]`.
-
-    Of terms in a row with one offset, only the first to reach a cell counts. Votes are whole numbers, so
-    they add up the same in any order.
-    """
-
-    terms: Array
-    offsets: Array
-    weights: Array
+    def named(self, table: str) -> Arrays:
+        columns = {f"{table}/term": np.repeat(self.terms, np.diff(self.starts)), f"{table}/position": self.positions}
+        return columns | {f"{table}_terms": self.terms, f"{table}_starts": self.starts}
 
 
-def invert(terms: Array, positions: Array, term_count: int) -> Postings:
-    """`positions` must be in order."""
-    starts = np.concatenate([[0], np.cumsum(np.bincount(terms, minlength=term_count))]).astype(np.int32)
-    return Postings(starts, _scatter(terms, positions, starts[:-1].copy()))
+def invert(terms: Array, positions: Array) -> Postings:
+    keys = terms.astype(np.int64) << 32 | positions
+    keys.sort()
+    ordered = (keys >> 32).astype(np.int32)
+    firsts = np.flatnonzero(np.diff(ordered, prepend=np.int32(-1)))
+    return Postings(ordered[firsts], np.append(firsts, len(keys)).astype(np.int32), keys.astype(np.int32))
 
 
 def rarity(terms: Array, term_count: int) -> Array:
@@ -37,57 +39,102 @@ def rarity(terms: Array, term_count: int) -> Array:
     return np.log((len(terms) + 50) / (np.bincount(terms, minlength=term_count) + 1)).astype(np.float32)
 
 
-def vote(postings: Postings, ballot: Ballot, cell: int, length: int, barred: Array, count: int) -> tuple[Array, Array]:
-    """Return the `count` positions with most votes, and their votes. Ties go to the earlier.
-
-    Positions are counted in cells of `cell`, a power of two. `barred` holds ranges that get no votes.
-    """
-    shift = cell.bit_length() - 1
-    tally = _tally(*postings, *ballot, shift, (length >> shift) + 3)
-    for first, end in barred:
-        tally[(first >> shift) + 1 : (end >> shift) + 1] = 0
-    cells, votes = _peaks(tally)
-    if len(votes) > count:
-        enough = votes >= np.partition(votes, -count)[-count]
-        cells, votes = cells[enough], votes[enough]
-    best = np.argsort(-votes, kind="stable")[:count]
-    return (cells[best] - 1) << shift, votes[best]
+def blank_tally(cells: int) -> Array:
+    """Return this thread's zeros, which `vote` leaves as it found them: clearing them all would cost most."""
+    if len(getattr(_scratch, "tally", ())) < cells + 6:
+        _scratch.tally = np.zeros(cells + 6, np.int32)
+    return np.asarray(_scratch.tally)
 
 
 @kernel
-def _scatter(terms: Array, positions: Array, cursors: Array) -> Array:
-    ordered = np.empty(len(terms), np.int32)
-    for number in range(len(terms)):
-        ordered[cursors[terms[number]]] = positions[number]
-        cursors[terms[number]] += 1
-    return ordered
+def spans_of(terms: Array, starts: Array, lows: Array, highs: Array) -> tuple[Array, Array]:
+    """Return where the postings of each range of terms begin and end."""
+    firsts, ends = np.empty(len(lows), np.int64), np.empty(len(lows), np.int64)
+    for number in range(len(lows)):
+        low = high = count_below(terms, lows[number])
+        while high < len(terms) and terms[high] < highs[number]:
+            high += 1
+        firsts[number], ends[number] = starts[low], starts[high]
+    return firsts, ends
 
 
 @kernel
-def _tally(
-    starts: Array, positions: Array, terms: Array, offsets: Array, weights: Array, shift: int, cells: int
+def count_below(ordered: Array, value: int) -> int:
+    low, size = 0, len(ordered)
+    while size > 1:
+        low += size // 2 if ordered[low + size // 2 - 1] < value else 0
+        size -= size // 2
+    return low + int(size > 0 and ordered[low] < value)
+
+
+@kernel
+def vote(
+    terms: Array,
+    starts: Array,
+    positions: Array,
+    ballot: Array,
+    shift: int,
+    books: Array,
+    allowed: Array,
+    count: int,
+    tally: Array,
 ) -> Array:
-    """A cell holds its votes above its lowest byte, and in that byte the last voter."""
-    tally, voter = np.zeros(cells, np.int32), 0
-    for number in range(len(terms)):
-        if number == 0 or offsets[number] != offsets[number - 1]:
+    """Return rows of position, votes and book, for the `count` places with most votes. Ties go to the earlier.
+
+    A ballot's four rows are `low`, `high`, `offset` and `weight`: each posting of the terms from `low` to below
+    `high` gives `weight` votes to its position less `offset`. Of entries in a row with one offset, only the first
+    to reach a cell counts. Votes are whole numbers, so they add up the same in any order.
+
+    Positions are counted in cells of 2 ** `shift`, and `books` holds the bounds of the books.
+    """
+    firsts, ends = spans_of(terms, starts, ballot[0], ballot[1])
+    touched, filled, voter = np.empty((ends - firsts).sum() + 1, np.int32), 0, 0
+    # A cell holds its votes above its lowest byte, and in that byte the last voter.
+    for entry in range(len(firsts)):
+        offset, weight = ballot[2, entry], ballot[3, entry]
+        if entry == 0 or offset != ballot[2, entry - 1]:
             voter = voter % 255 + 1
-        for position in positions[starts[terms[number]] : starts[terms[number] + 1]]:
-            cell = ((position - offsets[number]) >> shift) + 1
-            if 0 < cell < cells - 1 and tally[cell] & 255 != voter:
-                tally[cell] = ((tally[cell] >> 8) + weights[number]) << 8 | voter
-    return tally
+        for position in positions[firsts[entry] : ends[entry]]:
+            cell = (min(max(position - offset, 0), books[-1] - 1) >> shift) + 2
+            held = tally[cell]
+            touched[filled] = cell
+            filled += held == 0
+            tally[cell] = held if held & 255 == voter else ((held >> 8) + weight) << 8 | voter
+    keys = _best_peaks(tally, touched[:filled], shift, books, allowed, count)
+    for cell in touched[:filled]:
+        tally[cell] = 0
+    rows = np.empty((len(keys), 3), np.int64)
+    for row in range(len(keys)):
+        place = ((~keys[row] & 0xFFFFFFFF) - 2) << shift
+        rows[row, 0], rows[row, 1], rows[row, 2] = place, keys[row] >> 32, count_below(books, place + 1) - 1
+    return rows
 
 
 @kernel
-def _peaks(tally: Array) -> tuple[Array, Array]:
-    """Count each cell with its neighbours, since a word is never stretched quite as the query is."""
-    cells, votes = np.empty(len(tally) // 2 + 1, np.int64), np.empty(len(tally) // 2 + 1, np.int32)
-    found, before, here = 0, 0, 0
-    for cell in range(1, len(tally) - 1):
-        after = 2 * (tally[cell - 1] >> 8) + 3 * (tally[cell] >> 8) + 2 * (tally[cell + 1] >> 8)
-        if here > before and here >= after:
-            cells[found], votes[found] = cell - 1, here
-            found += 1
-        before, here = here, after
-    return cells[:found], votes[:found]
+def _best_peaks(tally: Array, cells: Array, shift: int, books: Array, allowed: Array, count: int) -> Array:
+    """Count each cell with its neighbours, since a word is never stretched quite as the query is.
+
+    Returns keys, in no order, with the votes above 32 bits and the inverted cell below.
+    """
+    heap = np.zeros(min(count, len(cells)) + 1, np.int64)
+    size = len(heap) - 1
+    for cell in cells:
+        before, here, after = tally[cell - 1] >> 8, tally[cell] >> 8, tally[cell + 1] >> 8
+        votes = 2 * before + 3 * here + 2 * after
+        key = np.int64(votes) << 32 | ~np.int64(cell) & 0xFFFFFFFF
+        if key <= heap[0]:
+            continue
+        if before and 2 * (tally[cell - 2] >> 8) + 3 * before + 2 * here >= votes:
+            continue
+        if after and 2 * here + 3 * after + 2 * (tally[cell + 2] >> 8) > votes:
+            continue
+        if not allowed[count_below(books, ((cell - 2) << shift) + 1) - 1]:
+            continue
+        place = 0
+        while 2 * place + 1 < size:
+            child = 2 * place + 1 + int(2 * place + 2 < size and heap[2 * place + 2] < heap[2 * place + 1])
+            if heap[child] >= key:
+                break
+            heap[place], place = heap[child], child
+        heap[place] = key
+    return heap[heap > 0]

@@ -42,6 +42,9 @@ class Want(NamedTuple):
     wrong: Sequence[Region] = ()
     """Matches that the reader has judged."""
 
+    def count_for(self, confident: int) -> int:
+        return int(min(self.most, max(self.least, confident + self.spare)))
+
 
 @dataclass(frozen=True, slots=True)
 class Match:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bovw.arrays import Array, fast_kernel
+from bovw.arrays import Array, Arrays, fast_kernel
 
 Spread = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
 """Like `map`, but free to run its calls side by side."""
@@ -19,6 +19,13 @@ class Vocabulary(NamedTuple):
     """(size, branches): centres are columns, so that one pass compares a vector with all of them."""
     leaves: Array
     """(branches, size, leaves of a branch)."""
+
+    @classmethod
+    def of(cls, arrays: Arrays) -> "Vocabulary":
+        return cls(np.array(arrays["branches"]), arrays["leaves"].astype(np.float32))
+
+    def named(self) -> Arrays:
+        return {"branches": self.branches, "leaves": self.leaves.astype(np.float16)}
 
     def __len__(self) -> int:
         return int(self.leaves.shape[0] * self.leaves.shape[2])

@@ -11,6 +11,7 @@ from distributed import Client, worker_client
 
 from bovw.arrays import Arrays
 from bovw.errors import UnreadableError
+from bovw.method import Size
 from flows.guard import Task
 from flows.jobs import BookJob, PageJob, StoredBook, StoredPage, Target
 from flows.pages import extract, failed_page, method_of
@@ -21,7 +22,7 @@ from storage.work import ReadPage, load_page
 _Content = tuple[BookRecord, list[PageRecord], list[Arrays]]
 
 
-def train_vocabulary(target: Target, sample: Sequence[PageJob | StoredPage], words: int) -> str:
+def train_vocabulary(target: Target, sample: Sequence[PageJob | StoredPage], size: Size) -> str:
     stored = _Stored(target)
     pages = [_read(target, job).arrays if isinstance(job, PageJob) else stored.page(job) for job in sample]
 
@@ -32,7 +33,7 @@ def train_vocabulary(target: Target, sample: Sequence[PageJob | StoredPage], wor
             return [result for task in tasks for result in task.result()]
 
     name = uuid.uuid4().hex
-    write_bundle(target.store, f"vocabularies/{name}", method_of(target).fit(pages, words, spread), {"words": words})
+    write_bundle(target.store, f"vocabularies/{name}", method_of(target).fit(pages, size, spread), size._asdict())
     return name
 
 

@@ -2,8 +2,9 @@
 
 import logging
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -41,10 +42,14 @@ _LOCAL_SETTINGS = {
 }
 
 
+Workers = Callable[[], Client]
+
+
 @contextmanager
-def connect(settings: Settings) -> Iterator[Client]:
-    with _join(settings.cluster, settings) if settings.cluster else _start(settings.workers) as client:
-        yield client
+def connect(settings: Settings) -> Iterator[Workers]:
+    """The cluster is started or joined when first asked for, which a night with no new books never does."""
+    with ExitStack() as stack:
+        yield cache(lambda: stack.enter_context(join(settings) if settings.cluster else _start(settings.workers)))
 
 
 def check_reach(client: Client, store: Store, encoder: str | None, locations: list[str]) -> None:
@@ -92,7 +97,8 @@ def _start(workers: int | None) -> Iterator[Client]:
 
 
 @contextmanager
-def _join(address: str, settings: Settings) -> Iterator[Client]:
+def join(settings: Settings, direct_to_workers: bool = False) -> Iterator[Client]:
+    address = settings.cluster
     keys: dict[str, Any] = {
         "tls_ca_file": settings.tls_ca,
         "tls_client_cert": settings.tls_cert,
@@ -100,7 +106,9 @@ def _join(address: str, settings: Settings) -> Iterator[Client]:
     }
     try:
         security = Security(require_encryption=True, **keys) if any(keys.values()) else None
-        client = Client(address, timeout=_PATIENCE, security=security, set_as_default=False)
+        client = Client(
+            address, timeout=_PATIENCE, security=security, set_as_default=False, direct_to_workers=direct_to_workers
+        )
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise WordspotError(f"can't reach a Dask scheduler at {address}: {str(error).splitlines()[0]}") from error
     with client:

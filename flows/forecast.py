@@ -17,7 +17,8 @@ _BUILDING_TIME, _POSTINGS_BYTES = 1.2, 1.2
 
 
 def forecast(settings: Settings) -> Forecast:
-    with planned(settings, writing=False) as (client, target, _, plan):
+    with planned(settings, writing=False) as (cluster, target, _, plan):
+        client = cluster()
         sample, workers = sample_of(plan.pages, lambda job: job.page, _SAMPLE_PAGES), sum(client.nthreads().values())
         results = guarded_map(client, partial(_measure, target), sample, settings.page_seconds)
         costs = [result for _, result in results if not isinstance(result, UnreadableError)] or [(0.0, 0)]

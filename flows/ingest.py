@@ -2,20 +2,21 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from distributed import Client
 
 from bovw.errors import BadCallError, WordspotError
-from bovw.method import METHODS, require_method
+from bovw.method import DEFAULT_METHOD, METHODS, Size, require_method
 from flows.building import build_shard, train_vocabulary
-from flows.cluster import check_reach, connect
+from flows.cluster import Workers, check_reach, connect
 from flows.guard import Task
 from flows.jobs import BookJob, PageJob, Target, in_shards, sample_of
 from flows.pages import Reader
 from flows.plan import Plan, make_plan
+from flows.probe import measure_latency
 from flows.reindex import reindex_on
 from flows.reports import Failure, Report
 from flows.settings import Progress, Settings, no_progress
@@ -39,9 +40,9 @@ def ingest(settings: Settings, progress: Progress = no_progress) -> Report:
 
 def _ingest(settings: Settings, progress: Progress) -> Report:
     started, table = time.monotonic(), read_metadata_table(Path(settings.metadata)) if settings.metadata else []
-    with planned(settings, writing=True) as (client, target, catalogue, plan):
+    with planned(settings, writing=True) as (workers, target, catalogue, plan):
         report = Report(unchanged=plan.unchanged, waiting=plan.waiting, notes=plan.notes)
-        reader = Reader(client, target, len(plan.pages), settings.page_seconds, progress)
+        reader = Reader(workers, target, len(plan.pages), settings.page_seconds, progress)
         if settings.strict:
             _read_pages(reader, plan.pages)
             _require_no_failure(plan, reader)
@@ -55,14 +56,22 @@ def _ingest(settings: Settings, progress: Progress) -> Report:
             writer.note_sources()
             if plan.jobs and is_outgrown(writer.catalogue):
                 report.notes.append("the library had outgrown its vocabulary, so it was reindexed")
-                writer.catalogue = Catalogue(target.store, reindex_on(client, settings, False, progress))
-    snapshot = writer.catalogue.snapshot
+                writer.catalogue = Catalogue(target.store, _outgrow(workers(), settings, target.method, progress))
+    snapshot, seconds = writer.catalogue.snapshot, time.monotonic() - started
     report.held = [writer.catalogue.aside(entry).book.name for entry in snapshot.held]
-    return replace(report, snapshot=snapshot.number, seconds=time.monotonic() - started)
+    return replace(report, snapshot=snapshot.number, seconds=seconds, latency=measure_latency(settings, "ingest"))
+
+
+def _outgrow(client: Client, settings: Settings, method: str, progress: Progress) -> Snapshot:
+    """Codes that were fitted to a few pages are made again from the scans, if these are all still there."""
+    if METHODS[method].fits_codes:
+        with suppress(WordspotError):
+            return reindex_on(client, settings, True, progress)
+    return reindex_on(client, settings, False, progress)
 
 
 @contextmanager
-def planned(settings: Settings, writing: bool) -> Iterator[tuple[Client, Target, Catalogue, Plan]]:
+def planned(settings: Settings, writing: bool) -> Iterator[tuple[Workers, Target, Catalogue, Plan]]:
     """Check the call, reach the cluster, and find the books."""
     store, locations = Store(settings.index), [split_source(source)[1] for source in settings.sources]
     if not locations:
@@ -71,25 +80,25 @@ def planned(settings: Settings, writing: bool) -> Iterator[tuple[Client, Target,
         if not (settings.cluster or is_web(location) or is_bucket(location) or Path(location).exists()):
             raise BadCallError(f"there is no folder or file {location}")
     snapshots.require_room(store)
-    method = require_method(settings.method or METHODS[0])
-    base = snapshots.latest(store) or Snapshot(method, encoder_hash(shipped_encoder()), "")
+    method = require_method(settings.method or DEFAULT_METHOD)
+    base = snapshots.latest(store) or Snapshot(method, encoder_hash(shipped_encoder(method)), "")
     if settings.method not in (None, base.method):
         raise BadCallError(f"the index has the method {base.method}; `wordspot reindex --method` changes it")
     target, catalogue = Target(store, base.method, base.encoder), Catalogue(store, base)
     boxes = GivenBoxes(Path(settings.boxes)) if settings.boxes else None
-    with connect(settings) as client:
+    with connect(settings) as workers:
         if settings.cluster:
             if writing and not base.number:
-                keep_encoder(store, shipped_encoder())
-            check_reach(client, store, base.encoder if writing or base.number else None, locations)
-        yield client, target, catalogue, _find_books(client, target, settings, boxes, catalogue)
+                keep_encoder(store, shipped_encoder(method))
+            check_reach(workers(), store, base.encoder if writing or base.number else None, locations)
+        yield workers, target, catalogue, _find_books(workers, target, settings, boxes, catalogue)
 
 
 @stage
 def _find_books(
-    client: Client, target: Target, settings: Settings, boxes: GivenBoxes | None, catalogue: Catalogue
+    workers: Workers, target: Target, settings: Settings, boxes: GivenBoxes | None, catalogue: Catalogue
 ) -> Plan:
-    return make_plan(client, target, settings, boxes, catalogue)
+    return make_plan(workers, target, settings, boxes, catalogue)
 
 
 @stage
@@ -103,7 +112,7 @@ def _train_vocabulary(reader: Reader, plan: Plan) -> str:
     reader.read(sample)
     words = sum(reader.words[job.key] for job in sample) * reader.total // len(sample)
     reader.progress("Training the vocabulary", 0, 1)
-    name = Task(reader.client, train_vocabulary, reader.target, sample, words).result()
+    name = Task(reader.client, train_vocabulary, reader.target, sample, Size(words, reader.total)).result()
     reader.progress("Training the vocabulary", 1, 1)
     return name
 

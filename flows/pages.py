@@ -9,11 +9,13 @@ from distributed import Client
 
 from bovw.arrays import Box
 from bovw.errors import PassingError, UnreadableError
-from bovw.layout.views import View
+from bovw.layout.views import BLANK_SHEET, Sheet, View
 from bovw.method import Method, load_method
+from flows.cluster import Workers
 from flows.guard import Task, guarded_map
 from flows.jobs import PageJob, Target
 from flows.settings import Progress
+from storage.detectors import shipped_detector
 from storage.encoders import encoder_hash, read_encoder, shipped_encoder
 from storage.layouts import Layout
 from storage.sources.files import decoding
@@ -25,10 +27,14 @@ from storage.work import ReadPage, load_page, save_page
 class Reader:
     """Fans pages out over the workers, each page once."""
 
-    def __init__(self, client: Client, target: Target, total: int, seconds: float, progress: Progress) -> None:
-        self.client, self.target, self.total, self.progress, self._seconds = client, target, total, progress, seconds
+    def __init__(self, workers: Workers, target: Target, total: int, seconds: float, progress: Progress) -> None:
+        self._workers, self.target, self.total, self.progress, self._seconds = workers, target, total, progress, seconds
         self.words: dict[str, int] = {}
         self.errors: dict[str, str] = {}
+
+    @property
+    def client(self) -> Client:
+        return self._workers()
 
     def read(self, pages: Sequence[PageJob]) -> None:
         pages = [page for page in pages if page.key not in self.words]
@@ -49,7 +55,7 @@ class Reader:
 @lru_cache(maxsize=2)
 def method_of(target: Target) -> Method:
     cv2.setNumThreads(0)  # Dask runs one page on each core
-    shipped = shipped_encoder()
+    shipped = shipped_encoder(target.method)
     encoder = shipped if encoder_hash(shipped) == target.encoder else read_encoder(target.store, target.encoder)
     return load_method(target.method, encoder)
 
@@ -61,13 +67,14 @@ def extract(target: Target, job: PageJob, readers: int = 1) -> ReadPage:
         view, size, aspect = View.of(scan.grey, scan.size), scan.size, scan.pixel_aspect
         del scan  # a large page's decoded copy is worth freeing
         with decoding():
-            return ReadPage(method.extract(view, _in_pixels(job.boxes, size), aspect), *size)
+            regions = shipped_detector().lines_in(view.pixels) if job.page.photograph else None
+            return ReadPage(method.extract(Sheet(view, _in_pixels(job.boxes, size), aspect, regions)), *size)
     except UnreadableError as error:
         return failed_page(target, error)
 
 
 def failed_page(target: Target, error: UnreadableError) -> ReadPage:
-    nothing = method_of(target).extract(View.of(np.zeros((1, 1), np.uint8)), (), 1)
+    nothing = method_of(target).extract(BLANK_SHEET)
     return ReadPage(nothing, error=str(error), passing=isinstance(error, PassingError))
 
 

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from distributed import Client
 
 from bovw.errors import BadCallError, UnreadableError, WordspotError
+from flows.cluster import Workers
 from flows.guard import Task, guarded_map
 from flows.jobs import BookJob, PageJob, Target, page_job
 from flows.settings import Settings
@@ -40,7 +41,7 @@ class Plan:
 
 
 def make_plan(
-    client: Client, target: Target, settings: Settings, boxes: GivenBoxes | None, catalogue: Catalogue
+    workers: Workers, target: Target, settings: Settings, boxes: GivenBoxes | None, catalogue: Catalogue
 ) -> Plan:
     plan, versions = Plan(), _versions(catalogue, settings.retry_failed)
     withdrawn = {entry[:2] for entry in catalogue.snapshot.withdrawn}
@@ -48,7 +49,10 @@ def make_plan(
     for name, location in dict.fromkeys(map(split_source, settings.sources)):
         known = catalogue.snapshot.sources | plan.sources
         name = name or next((name for name, place in known.items() if place == location), None)
-        items = Task(client, find_items, location, set(versions.get(name or "", ()))).result()
+        indexed = set(versions.get(name or "", ()))
+        # A remote cluster may see sources that this machine doesn't.
+        listing = Task(workers(), find_items, location, indexed) if settings.cluster else None
+        items = listing.result() if listing else find_items(location, indexed)
         plan.notes += [f"passed over {item.path}: {_why_not(item)}" for item in items if item.kind is Kind.NOT_READ]
         items = [item for item in items if item.kind is not Kind.NOT_READ]
         if not items:
@@ -58,17 +62,18 @@ def make_plan(
             raise BadCallError(f"two sources are named {name}")
         wanted = []
         for item in items:
-            if not boxes and item.files and _is_known(item.version, versions[name].get(item.path)):
+            if not (boxes or settings.detect) and item.files and _is_known(item.version, versions[name].get(item.path)):
                 plan.unchanged += 1
             elif 0 <= time.time() - item.changed < 60 * settings.settle_minutes:
                 plan.waiting.append(name_of(name, item.path))
             else:
                 wanted.append(item)
-        books += [replace(book, source=name) for book in _open(client, location, wanted, settings.page_seconds)]
+        opened = _open(workers(), location, wanted, settings.page_seconds) if wanted else []
+        books += [replace(book, source=name) for book in opened]
     layouts, strays = boxes.match(books) if boxes else ({}, [])
     plan.notes += [f"the boxes for {stray} fit no page" for stray in dict.fromkeys(strays)]
     for book in sorted(books, key=lambda book: order_of(book.source, book.path)):
-        job = _job(target, book, plan.sources[book.source], layouts)
+        job = _job(target, book, plan.sources[book.source], layouts, settings.detect)
         if _is_known(job.book.version, versions[book.source].get(book.path)):
             plan.unchanged += 1
         elif (book.source, book.path) not in withdrawn:
@@ -87,7 +92,7 @@ def _versions(catalogue: Catalogue, retry_failed: bool) -> _Versions:
 
 
 def _is_known(version: str, known: set[str] | None) -> bool:
-    """A run without boxes leaves a book's earlier boxes be."""
+    """A run without `--boxes` or `--detect` leaves be what an earlier run was told."""
     return any(version in (other, other.partition("+")[0]) for other in known or ())
 
 
@@ -123,11 +128,12 @@ def _name_for(location: str, items: list[Item], known: dict[str, str], versions:
     return next(name for number in count(1) if (name := stem if number == 1 else f"{stem}-{number}") not in known)
 
 
-def _job(target: Target, book: Book, location: str, layouts: dict[PageKey, Layout]) -> BookJob:
+def _job(target: Target, book: Book, location: str, layouts: dict[PageKey, Layout], detect: bool) -> BookJob:
     given = [layouts.get(page_key(page.file, page.part)) if layouts else None for page in book.pages]
-    if book.version and any(given):
-        book = replace(
-            book, version=f"{book.version}+{digest([entry and (entry.boxes.tolist(), entry.size) for entry in given])}"
-        )
+    if book.version and (any(given) or detect):
+        told = digest([detect, *(entry and (entry.boxes.tolist(), entry.size) for entry in given)])
+        book = replace(book, version=f"{book.version}+{told}")
+    if detect:
+        book = replace(book, pages=tuple(replace(page, photograph=True) for page in book.pages))
     pages = tuple(page_job(target, book, location, page, boxes) for page, boxes in zip(book.pages, given, strict=True))
     return BookJob(replace(book, pages=()), pages)

@@ -13,6 +13,7 @@ from flows.cluster import check_reach, connect
 from flows.guard import Task
 from flows.jobs import BookJob, PageJob, StoredBook, StoredPage, Target, in_shards, page_job, sample_of
 from flows.pages import Reader
+from flows.probe import measure_latency
 from flows.reports import Report
 from flows.settings import Progress, Settings, no_progress
 from flows.tracking import run_flow, stage
@@ -33,11 +34,13 @@ def reindex(settings: Settings, reread: bool = False, progress: Progress = no_pr
         started, store = time.monotonic(), Store(settings.index)
         method = require_method(settings.method or snapshots.require_latest(store).method)
         changes_method = method != snapshots.require_latest(store).method
-        with connect(settings) as client:
-            snapshot = reindex_on(client, settings, reread or changes_method, progress)
+        with connect(settings) as workers:
+            snapshot = reindex_on(workers(), settings, reread or changes_method, progress)
         books = [entry.book for entry in Catalogue(store, snapshot).books if entry.book.readable]
         counts = len(books), sum(book.readable for book in books), sum(book.words for book in books)
-        return Report(snapshot.number, *counts, time.monotonic() - started)
+        return Report(
+            snapshot.number, *counts, time.monotonic() - started, latency=measure_latency(settings, "reindex")
+        )
 
     return run_flow("wordspot-reindex", run)
 
@@ -47,7 +50,8 @@ def reindex_on(client: Client, settings: Settings, reread: bool, progress: Progr
     first = catalogue = Catalogue(store, snapshots.require_latest(store))
     target = Target(store, first.snapshot.method, first.snapshot.encoder)
     if reread:
-        target = Target(store, settings.method or target.method, keep_encoder(store, shipped_encoder()))
+        method = settings.method or target.method
+        target = Target(store, method, keep_encoder(store, shipped_encoder(method)))
     if settings.cluster:
         check_reach(client, store, target.encoder, list(first.snapshot.sources.values()) if reread else [])
     copier = _Copier(client, target, settings, reread, progress)
@@ -69,7 +73,7 @@ def reindex_on(client: Client, settings: Settings, reread: bool, progress: Progr
 class _Copier:
     def __init__(self, client: Client, target: Target, settings: Settings, reread: bool, progress: Progress) -> None:
         self.client, self.target, self.settings, self.reread = client, target, settings, reread
-        self.reader = Reader(client, target, 0, settings.page_seconds, progress)
+        self.reader = Reader(lambda: client, target, 0, settings.page_seconds, progress)
         self.moved: dict[StoredBook, StoredBook] = {}
 
     def reread_job(self, catalogue: Catalogue, entry: Shelved) -> BookJob:
@@ -129,8 +133,7 @@ def _train_vocabulary(copier: _Copier, catalogue: Catalogue) -> str:
         jobs = {entry: copier.reread_job(catalogue, entry) for entry in {entry for entry, _, _ in chosen}}
         copier.read(sample := [jobs[entry].pages[row - entry.book.first_page] for entry, row, _ in chosen])
     copier.reader.progress("Training the vocabulary", 0, 1)
-    words = sum(entry.book.words for entry in catalogue.books)
-    name = Task(copier.client, train_vocabulary, copier.target, sample, words).result()
+    name = Task(copier.client, train_vocabulary, copier.target, sample, catalogue.size).result()
     copier.reader.progress("Training the vocabulary", 1, 1)
     return name
 

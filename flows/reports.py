@@ -1,6 +1,10 @@
 """What the flows say that they did."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from storage.latency import Latency
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Report:
     waiting: list[str] = field(default_factory=list)
     """Books that may still be being copied."""
     notes: list[str] = field(default_factory=list)
+    latency: "Latency | None" = None
 
     def messages(self) -> list[str]:
         """Return all that the operator should know beyond the counts."""

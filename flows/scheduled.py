@@ -1,13 +1,10 @@
 """The flows that Prefect runs on a schedule. Each leaves a report of its run as an artifact."""
 
-import statistics
-
 import regex
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
 
 from flows import ingest, reindex
-from flows.probe import probe
 from flows.reports import Report
 from flows.settings import Settings
 from flows.tracking import within_flow
@@ -41,9 +38,7 @@ def periodic_reindex(settings: Settings) -> None:
 
 
 def _publish(kind: str, settings: Settings, report: Report) -> None:
-    store = Store(settings.index)
-    snapshot = snapshots.latest(store)
-    times = probe(Catalogue(store, snapshot)) if snapshot else []
+    snapshot, latency = snapshots.latest(Store(settings.index)), report.latency
     figures = {
         "Snapshot": snapshot.number if snapshot else "none yet",
         "Books": report.books,
@@ -52,8 +47,8 @@ def _publish(kind: str, settings: Settings, report: Report) -> None:
         "Books unchanged": report.unchanged,
         "Pages failed": len(report.failed),
         "Seconds": round(report.seconds, 1),
-        "Median search, ms": round(statistics.median(times), 1) if times else "not measured",
-        "Slowest search, ms": round(max(times), 1) if times else "not measured",
+        "Median search, ms": latency.p50_ms if latency else "not measured",
+        "99th percentile, ms": latency.p99_ms if latency else "not measured",
     }
     lines = ["| | |", "|---|---|", *(f"| {name} | {value} |" for name, value in figures.items()), ""]
     lines += [f"- {_as_text(message)}" for message in report.messages()[:_MOST_ROWS]]

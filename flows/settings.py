@@ -21,6 +21,8 @@ class Settings:
     boxes: str | None = None
     metadata: str | None = None
     method: str | None = None
+    detect: bool = False
+    """The sources hold photographs, in which text is to be detected."""
     strict: bool = False
     retry_failed: bool = False
     settle_minutes: float = 0

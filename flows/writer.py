@@ -17,7 +17,7 @@ class Writer:
         self.catalogue, self.start, self._sources = catalogue, catalogue.snapshot, sources
 
     def begin(self, vocabulary: str) -> None:
-        keep_encoder(self.catalogue.store, shipped_encoder())
+        keep_encoder(self.catalogue.store, shipped_encoder(self.start.method))
         self.start = replace(self.start, vocabulary=vocabulary)
 
     def describe(self, table: list[Row], jobs: list[BookJob]) -> list[str]:

@@ -24,6 +24,8 @@ class Page:
     """For a page from a IIIF manifest: its canvas, as `id#xywh=0,0,width,height`."""
     error: str = ""
     """Why it can't be read."""
+    photograph: bool = False
+    """Whether its text is to be detected, as on signs and stones, and not found as the lines of a page."""
 
 
 @dataclass(frozen=True)

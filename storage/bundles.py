@@ -37,7 +37,7 @@ def write_bundle(
         files[f"{table}.parquet"], offsets = _plain_parquet(columns)
         mapped |= {f"{table}/{column}": (f"{table}.parquet", offset) for column, offset in offsets.items()}
     for table, rows in (records or {}).items():
-        files[f"{table}.parquet"] = _parquet(rows, compression="zstd")
+        files[f"{table}.parquet"] = parquet_bytes(rows, compression="zstd")
     for name, content in files.items():
         store.write(f"{folder}/{name}", content)
     manifest = {
@@ -144,7 +144,7 @@ def _plain_parquet(columns: Arrays) -> tuple[bytes, dict[str, int]]:
     schema = pa.schema(
         [pa.field(name, pa.from_numpy_dtype(array.dtype), nullable=False) for name, array in columns.items()]
     )
-    content = _parquet(
+    content = parquet_bytes(
         pa.table(columns, schema),
         compression={name: "zstd" if name == _FOR_OTHER_READERS else "none" for name in columns},
         column_encoding={name: "DELTA_BINARY_PACKED" if name == _FOR_OTHER_READERS else "PLAIN" for name in columns},
@@ -163,7 +163,7 @@ def _plain_parquet(columns: Arrays) -> tuple[bytes, dict[str, int]]:
     return content, offsets
 
 
-def _parquet(table: pa.Table, **options: Any) -> bytes:
+def parquet_bytes(table: pa.Table, **options: Any) -> bytes:
     sink = pa.BufferOutputStream()
     pq.write_table(table, sink, **options)
     return bytes(sink.getvalue())

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,8 @@ import pyarrow as pa
 
 from bovw.arrays import Array, Arrays
 from bovw.errors import BadCallError
-from bovw.method import Searcher, ShardArrays, load_method
+from bovw.fleet import Fleet, LocalFleet, Scope
+from bovw.method import Engine, Size, load_method
 from storage.books import Page, name_of, order_of
 from storage.bundles import Bundle, write_bundle
 from storage.encoders import read_encoder
@@ -75,8 +76,12 @@ def write_shard(
 
 
 def _table(kind: Any, rows: Sequence[Any]) -> pa.Table:
-    types = {str: pa.string(), int: pa.int64(), float: pa.float64()}
+    types = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
     return pa.Table.from_pylist(list(map(asdict, rows)), pa.schema([(f.name, types[f.type]) for f in fields(kind)]))  # type: ignore[index]
+
+
+def open_engine(store: Store, method: str, encoder: str, vocabulary: str) -> Engine:
+    return load_method(method, read_encoder(store, encoder)).open(Bundle(store, f"vocabularies/{vocabulary}").arrays())
 
 
 class StoredShard:
@@ -130,13 +135,12 @@ class Catalogue:
         self.store, self.snapshot = store, snapshot
         opened = {shard.name: shard for shard in earlier.shards} if earlier else {}
         self.shards: list[StoredShard] = [opened.get(name) or StoredShard(store, name) for name in snapshot.shards]
-        self.live = [np.array([book.version != PURGED for book in shard.books]) for shard in self.shards]
-        for shard, live in zip(self.shards, self.live, strict=True):
-            live[snapshot.removed.get(shard.name, [])] = False
+        removed = {(name, row) for name, rows in snapshot.removed.items() for row in rows}
         shelved = (
-            Shelved(number, row, shard.books[row])
+            Shelved(number, row, book)
             for number, shard in enumerate(self.shards)
-            for row in np.flatnonzero(self.live[number]).tolist()
+            for row, book in enumerate(shard.books)
+            if book.version != PURGED and (shard.name, row) not in removed
         )
         self.books = sorted(shelved, key=lambda entry: order_of(*entry.book.key))
 
@@ -144,14 +148,42 @@ class Catalogue:
     def vocabulary(self) -> Bundle:
         return Bundle(self.store, f"vocabularies/{self.snapshot.vocabulary}")
 
+    @property
+    def words(self) -> int:
+        return sum(entry.book.words for entry in self.books)
+
+    @property
+    def size(self) -> Size:
+        return Size(self.words, sum(entry.book.pages for entry in self.books))
+
+    @property
+    def bytes(self) -> int:
+        encoder = sum(size for name, (size, _) in self.store.files("encoders").items() if self.snapshot.encoder in name)
+        return encoder + self.vocabulary.size + sum(shard.bundle.size for shard in self.shards)
+
     @cached_property
-    def searcher(self) -> Searcher:
-        method = load_method(self.snapshot.method, read_encoder(self.store, self.snapshot.encoder))
-        ranks = [np.zeros(len(shard.books), np.int64) for shard in self.shards]
-        for rank, entry in enumerate(self.books):
-            ranks[entry.shard][entry.row] = rank
-        shards = [ShardArrays(shard.bundle.arrays(), rows) for shard, rows in zip(self.shards, ranks, strict=True)]
-        return method.open(self.vocabulary.arrays(), shards)
+    def engine(self) -> Engine:
+        return open_engine(self.store, self.snapshot.method, self.snapshot.encoder, self.snapshot.vocabulary)
+
+    @cached_property
+    def local_fleet(self) -> LocalFleet:
+        return LocalFleet([self.engine.shard(shard.bundle.arrays()) for shard in self.shards])
+
+    def scope(self, books: Iterable[Shelved], fleet: Fleet) -> Scope:
+        allowed, words = dict[int, Array](), 0
+        for entry in {(entry.shard, entry.row): entry for entry in books}.values():
+            if entry.shard not in allowed:
+                allowed[entry.shard] = np.zeros(len(self.shards[entry.shard].books), bool)
+            allowed[entry.shard][entry.row] = True
+            words += entry.book.words
+        return Scope(fleet, allowed, words, *self._ranks)
+
+    @cached_property
+    def _ranks(self) -> tuple[Array, Array]:
+        first_books = np.cumsum([0, *(len(shard.books) for shard in self.shards)])
+        ranks = np.zeros(first_books[-1], np.int64)
+        ranks[[first_books[entry.shard] + entry.row for entry in self.books]] = np.arange(len(self.books))
+        return first_books, ranks
 
     @cached_property
     def given_metadata(self) -> Metadata:

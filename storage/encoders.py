@@ -5,11 +5,13 @@ from contextlib import suppress
 from importlib.resources import files
 
 from bovw.errors import BadIndexError
+from bovw.method import DEFAULT_METHOD, METHODS
 from storage.store import Store
 
 
-def shipped_encoder() -> bytes:
-    return files("storage").joinpath("encoder.onnx").read_bytes()
+def shipped_encoder(method: str = DEFAULT_METHOD) -> bytes:
+    """A method that needs none has an empty one."""
+    return files("storage").joinpath("encoder.onnx").read_bytes() if METHODS[method].uses_encoder else b""
 
 
 def encoder_hash(model_file: bytes) -> str:

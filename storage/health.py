@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bovw.method import METHODS, Size
 from storage.catalogue import Catalogue, Shelved
 
 _GROWTH, _GREAT_GROWTH = 2, 4
@@ -29,7 +30,7 @@ def reasons_to_reindex(catalogue: Catalogue) -> list[str]:
     if small > max(_SPARE_SHARDS, len(shards) / 3):
         reasons.append(f"{small} shards are small")
     held = sum(catalogue.aside(entry).book.words for entry in catalogue.snapshot.held)
-    if sum(entry.book.words for entry in catalogue.books) + held < (1 - _SHARE) * sum(words):
+    if catalogue.words + held < (1 - _SHARE) * sum(words):
         reasons.append("removed and replaced books take up much of the index")
     return reasons
 
@@ -38,6 +39,7 @@ def searchability(catalogue: Catalogue, entry: Shelved) -> dict[str, Any]:
     """`legibility` is the share of letters that the encoder is sure of."""
     book, pages = entry.book, [page for _, page in catalogue.shards[entry.shard].pages_of(entry.row)]
     legibility = sum(page.legibility * page.words for page in pages) / max(book.words, 1)
+    verdict = next((verdict for least, verdict in _VERDICTS if legibility >= least and book.words), "no text found")
     return {
         "source": book.source,
         "book": book.name,
@@ -46,12 +48,11 @@ def searchability(catalogue: Catalogue, entry: Shelved) -> dict[str, Any]:
         "without_text": sum(not page.error and not page.words for page in pages),
         "words_a_page": round(book.words / max(book.readable, 1)),
         "legibility": round(legibility, 2),
-        "verdict": next(
-            (verdict for least, verdict in _VERDICTS if legibility >= least and book.words), "no text found"
-        ),
+        "verdict": verdict if METHODS[catalogue.snapshot.method].uses_encoder else "this method finds no words",
         "metadata": catalogue.metadata(book),
     }
 
 
 def _growth(catalogue: Catalogue) -> float:
-    return float(sum(entry.book.words for entry in catalogue.books) / max(catalogue.vocabulary.facts["words"], 1))
+    """Pages count too, for the methods that find no words."""
+    return sum(catalogue.size) / max(sum(Size(**catalogue.vocabulary.facts)), 1)

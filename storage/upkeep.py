@@ -84,7 +84,8 @@ def verify(store: Store, snapshot: Snapshot) -> list[Damage]:
     try:
         read_encoder(store, snapshot.encoder)
     except BadIndexError:
-        command = "verify --repair" if snapshot.encoder == encoder_hash(shipped_encoder()) else "reindex --reread"
+        is_shipped = snapshot.encoder == encoder_hash(shipped_encoder(snapshot.method))
+        command = "verify --repair" if is_shipped else "reindex --reread"
         found.append(Damage(f"encoders/{snapshot.encoder}.onnx", [], f"run `wordspot {command}`"))
     try:
         load_metadata(store, snapshot.metadata)
@@ -99,8 +100,8 @@ def repair(store: Store) -> Snapshot:
 
     def change(base: Snapshot) -> Snapshot | None:
         damaged = {damage.file.split("/")[1].partition(".")[0] for damage in verify(store, base)}
-        if base.encoder in damaged and base.encoder == encoder_hash(shipped_encoder()):
-            keep_encoder(store, shipped_encoder())
+        if base.encoder in damaged and base.encoder == encoder_hash(shipped_encoder(base.method)):
+            keep_encoder(store, shipped_encoder(base.method))
         if not damaged & {*base.shards}:
             return None
         shards = [shard for shard in base.shards if shard not in damaged]

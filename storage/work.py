@@ -21,7 +21,7 @@ class ReadPage:
 
     @property
     def words(self) -> int:
-        return len(self.arrays["spans/first"])
+        return int(self.arrays["word_counts"][0])
 
 
 def save_page(store: Store, key: str, page: ReadPage) -> None:

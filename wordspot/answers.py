@@ -62,6 +62,10 @@ class Answer:
     """Whether every confident hit in the library is among `hits`."""
     ms: float
     snapshot: int
+    missing: list[str]
+    """The books that could not be searched, because no worker holds their shard just now."""
+    stages: dict[str, float] = field(repr=False, compare=False)
+    """Where the milliseconds went."""
     cut_outs: Callable[[Sequence[Hit]], list["Image | None"]] = field(repr=False, compare=False)
 
     def __iter__(self) -> Iterator[Hit]:
@@ -69,6 +73,10 @@ class Answer:
 
     def __len__(self) -> int:
         return len(self.hits)
+
+    @property
+    def partial(self) -> bool:
+        return bool(self.missing)
 
     def counts(self) -> Counter[str]:
         """Return the number of confident hits by the id of their book."""
@@ -79,8 +87,8 @@ class Answer:
         return self.cut_outs(self.hits)
 
     def to_json(self) -> dict[str, Any]:
-        hits = [hit.to_json() for hit in self.hits]
-        return {"ms": round(self.ms, 2), "snapshot": self.snapshot, "complete": self.complete, "hits": hits}
+        facts = {name: getattr(self, name) for name in ("snapshot", "complete", "partial", "missing")}
+        return {"ms": round(self.ms, 2), **facts, "hits": [hit.to_json() for hit in self.hits]}
 
     def to_arrow(self) -> pa.Table:
         return pa.Table.from_pylist(self._rows(), _COLUMNS)

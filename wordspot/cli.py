@@ -8,7 +8,20 @@ from importlib.metadata import version
 from typing import NoReturn
 
 from bovw.errors import BadCallError, WordspotError
-from wordspot.commands import demo, evaluate, ingest, inspect, reindex, schedule, search, serve, status, upkeep
+from wordspot.commands import (
+    demo,
+    detect,
+    evaluate,
+    ingest,
+    inspect,
+    latency,
+    reindex,
+    schedule,
+    search,
+    serve,
+    status,
+    upkeep,
+)
 from wordspot.commands.options import defaults
 from wordspot.commands.terminal import say
 
@@ -24,7 +37,8 @@ def run(arguments: Sequence[str]) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
     for name, module in {
         "demo": demo, "ingest": ingest, "search": search, "serve": serve,
-        "status": status, "inspect": inspect, "eval": evaluate, "reindex": reindex, "schedule": schedule,
+        "status": status, "inspect": inspect, "detect": detect, "eval": evaluate,
+        "reindex": reindex, "schedule": schedule, "latency": latency,
     }.items():  # fmt: skip
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_options(command)

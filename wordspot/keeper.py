@@ -2,18 +2,17 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from bovw.errors import BadCallError
-from flows.probe import probe
 from flows.reports import Forecast, Report
 from flows.settings import PATHS, Progress, Settings, no_progress
 from storage import changes, snapshots, upkeep
 from storage.books import name_of
 from storage.catalogue import Catalogue
 from storage.health import reasons_to_reindex, searchability
+from storage.latency import Latency, latency_history
 from storage.locations import absolute, absolute_source
 from storage.metadata import read_metadata_table
 from storage.snapshots import Snapshot
@@ -41,9 +40,6 @@ class Keeper:
         from flows.ingest import ingest
 
         report = ingest(self.settings(*sources, **options), progress)
-        if report.books:
-            snapshot = snapshots.require_latest(self.store)
-            probe(Catalogue(self.store, replace(snapshot, shards=snapshot.shards[-1:])), pages=2)
         self.refresh()
         return report
 
@@ -89,6 +85,11 @@ class Keeper:
     def history(self) -> list[Snapshot]:
         return list(upkeep.history(self.store))
 
+    def latency(self) -> list[Latency]:
+        """Return the probe that followed each ingest and reindex, oldest first."""
+        snapshots.require_latest(self.store)
+        return latency_history(self.store)
+
     def rollback(self, number: int) -> Snapshot:
         snapshot = upkeep.rollback(self.store, number)
         self.refresh()
@@ -111,16 +112,15 @@ class Keeper:
     def status(self, by_book: bool = False) -> dict[str, Any]:
         catalogue = Catalogue(self.store, snapshots.require_latest(self.store))
         snapshot, books = catalogue.snapshot, [entry.book for entry in catalogue.books]
-        encoder = sum(size for name, (size, _) in self.store.files("encoders").items() if snapshot.encoder in name)
         return {
             "snapshot": snapshot.number,
             "time": snapshot.time,
             "method": snapshot.method,
             "books": sum(bool(book.readable) for book in books),
             "pages": sum(book.readable for book in books),
-            "words": sum(book.words for book in books),
+            "words": catalogue.words,
             "shards": len(catalogue.shards),
-            "bytes": encoder + catalogue.vocabulary.size + sum(shard.bundle.size for shard in catalogue.shards),
+            "bytes": catalogue.bytes,
             "failed": [page for entry in catalogue.books for page in catalogue.shards[entry.shard].failures(entry.row)],
             "held": [name_of(*entry[:2]) for entry in snapshot.held],
             "removed": [name_of(*entry[:2]) for entry in snapshot.withdrawn],

@@ -1,7 +1,7 @@
 """The Python interface. The command line and the server go through it too."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,8 @@ import numpy as np
 from PIL import Image
 
 from bovw.arrays import Array, Box
-from bovw.errors import BadCallError, ForbiddenError, UnknownLettersError, WordspotError
+from bovw.errors import BadCallError, ForbiddenError, ShardLostError, UnknownLettersError, WordspotError
+from bovw.fleet import Fleet
 from bovw.query import Picture, Query, Region, Typed, Want
 from storage import snapshots
 from storage.catalogue import Catalogue
@@ -29,6 +30,7 @@ MOST_QUERY_LENGTH = 200
 MOST_WORDS_ON_A_PAGE = 8
 MOST_QUERY_PIXELS = 50_000_000
 MOST_MARKS = 20
+_TRIES = 4
 ImageLike = PathLike | bytes | Array | Image.Image
 Mark = Hit | tuple[str, int, Box]
 """A hit, or its book, page and box."""
@@ -37,24 +39,24 @@ Mark = Hit | tuple[str, int, Box]
 class Library(Keeper):
     """An index. It answers from the snapshot that was latest when it was first asked, until `refresh`."""
 
-    def __init__(self, index: PathLike, restricted: bool = False) -> None:
-        """With `restricted`, each book's `access` holds, as it does for readers of the server."""
+    def __init__(
+        self, index: PathLike, restricted: bool = False, place: Callable[[Catalogue], Fleet] | None = None
+    ) -> None:
+        """With `restricted`, each book's `access` holds, as it does on the server. `place` puts shards on workers."""
         super().__init__(index)
-        self._restricted = restricted
+        self._shelve = partial(Shelf, restricted=restricted, place=place)
         self._shelf: Shelf | None = None
 
     @property
     def shelf(self) -> Shelf:
-        shelf = self._shelf or Shelf(Catalogue(self.store, snapshots.require_latest(self.store)), self._restricted)
+        shelf = self._shelf or self._shelve(Catalogue(self.store, snapshots.require_latest(self.store)))
         self._shelf = shelf
         return shelf
 
     def refresh(self) -> None:
         """Take up the latest snapshot. Searches that run meanwhile use the one before."""
         if self._shelf and (snapshot := snapshots.require_latest(self.store)).number != self._shelf.snapshot.number:
-            catalogue = Catalogue(self.store, snapshot, self._shelf.catalogue)
-            catalogue.searcher  # noqa: B018  opened before any search waits for it
-            self._shelf = Shelf(catalogue, self._restricted)
+            self._shelf = self._shelve(Catalogue(self.store, snapshot, self._shelf.catalogue)).opened()
             self.store.trim_cache(snapshot.shards)
 
     def search(
@@ -83,8 +85,7 @@ class Library(Keeper):
         `books` and `where` narrow the search, and hits marked `right` or `wrong` steer it. `script` turns
         Latin letters, in `scheme`, into that Indic script. A `shelf` pins the search to its snapshot.
         """
-        shelf = shelf or self.shelf
-        searcher, started = shelf.catalogue.searcher, time.perf_counter()
+        shelf, started = (shelf or self.shelf).opened(), time.perf_counter()
         if sum(given is not None for given in (text, image, box)) != 1:
             raise BadCallError("give one query: text, an image, or a box on a page")
         query: Query
@@ -95,15 +96,23 @@ class Library(Keeper):
         else:
             query = Picture(_as_pixels(image))
         want = _want(top)._replace(right=_regions(shelf, right), wrong=_regions(shelf, wrong))
-        allowed = shelf.allowed(_listed(books), _listed(where))
-        try:
-            matches = searcher.search(query, want, allowed)
-        except UnknownLettersError as unknown:
-            assert isinstance(query, Typed)
-            drawn = draw_query(query.text.strip(" \t\"'“”‘’*"), str(unknown), Path(font) if font else None)
-            matches = searcher.search(Picture(drawn), want, allowed)
+        tries = _TRIES
+        while True:
+            scope, missing = shelf.scope(_listed(books), _listed(where))
+            try:
+                matches = shelf.catalogue.engine.search(query, want, scope)
+                break
+            except UnknownLettersError as unknown:
+                assert isinstance(query, Typed)
+                query = Picture(draw_query(query.text.strip(" \t\"'“”‘’*"), str(unknown), Path(font) if font else None))
+            except ShardLostError:
+                if not (tries := tries - 1):
+                    raise
         hits, ms = [shelf.hit(match) for match in matches.found], 1000 * (time.perf_counter() - started)
-        return Answer(hits, matches.complete, ms, shelf.snapshot.number, partial(cut_outs, shelf))
+        stages = {stage: 1000 * seconds for stage, seconds in scope.seconds.items()}
+        stages["coordinate"] = ms - sum(stages.values())
+        complete = matches.complete and not missing
+        return Answer(hits, complete, ms, shelf.snapshot.number, missing, stages, partial(cut_outs, shelf))
 
     def books(self, where: Sequence[str] | None = None) -> list[dict[str, Any]]:
         return [

@@ -7,7 +7,7 @@ import fontpkg
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from bovw.arrays import Array
+from bovw.arrays import Array, Box
 from bovw.errors import BadCallError
 from bovw.frames.report import LineReport
 from bovw.geometry import FRAME_STEP, STRIP_HEIGHT
@@ -43,6 +43,15 @@ def contact_sheet(hits: Sequence[Hit], pictures: Sequence[Image.Image | None]) -
         caption = f"{rank + 1}.  {hit.score:.2f}  {hit.book[-40:]}, p. {hit.page}".replace("\n", " ")
         pen.text((left, top + CUT_OUT[1] + 2), caption, "black", font)
     return sheet
+
+
+def draw_regions(photograph: Image.Image, regions: Sequence[Box]) -> Image.Image:
+    picture = photograph.convert("RGB")
+    pen, width = ImageDraw.Draw(picture), max(2, max(picture.size) // 400)
+    for x, y, across, down in regions:
+        pen.rectangle((x, y, x + across, y + down), outline="black", width=2 * width)
+        pen.rectangle((x, y, x + across, y + down), outline="yellow", width=width)
+    return picture
 
 
 def draw_layout(page: Array, lines: Sequence[LineReport]) -> Image.Image:

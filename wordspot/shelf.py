@@ -1,15 +1,15 @@
 """One snapshot as a reader sees it: its books and pages by name, less what the reader may not see."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePosixPath
 
-import numpy as np
-
 from bovw.alphabet import RIGHT_TO_LEFT, script_of
-from bovw.arrays import Array, Box
+from bovw.arrays import Box
 from bovw.errors import BadCallError, NotFoundError
+from bovw.fleet import Fleet, Scope
 from bovw.query import Match, Region
 from storage.books import digest, page_key
 from storage.catalogue import BookRecord, Catalogue, PageRecord, Shelved
@@ -59,9 +59,9 @@ class Leaf:
 
 
 class Shelf:
-    def __init__(self, catalogue: Catalogue, restricted: bool) -> None:
-        """A `restricted` shelf heeds each book's `access`, and lacks the hidden ones."""
-        self.catalogue, self.snapshot = catalogue, catalogue.snapshot
+    def __init__(self, catalogue: Catalogue, restricted: bool, place: Callable[[Catalogue], Fleet] | None) -> None:
+        """A `restricted` shelf heeds each book's `access`, and lacks the hidden ones. `place` puts shards elsewhere."""
+        self.catalogue, self.snapshot, self._place = catalogue, catalogue.snapshot, place
         self.volumes: dict[str, Volume] = {}
         for rank, entry in enumerate(catalogue.books):
             metadata, location = catalogue.metadata(entry.book), self.snapshot.sources[entry.book.source]
@@ -111,9 +111,23 @@ class Shelf:
     def fields(self) -> set[str]:
         return {"source", "title"} | {field for volume in self.volumes.values() for field in volume.metadata}
 
-    def allowed(self, books: Sequence[str], where: Sequence[str]) -> list[Array]:
-        """Say for each book of each shard whether a search covers it."""
-        return self._flags(self.select(books, where)) if books or where else self._everything
+    @cached_property
+    def fleet(self) -> Fleet:
+        return self._place(self.catalogue) if self._place else self.catalogue.local_fleet
+
+    def opened(self) -> "Shelf":
+        """Load all that searches need, so that none waits for it."""
+        _ = self.catalogue.engine, self._everything
+        return self
+
+    def scope(self, books: Sequence[str], where: Sequence[str]) -> tuple[Scope, list[str]]:
+        """Return what a search can cover, and the names of the books that it should cover but are offline."""
+        offline = self.fleet.missing()
+        if not (books or where or offline):
+            return replace(self._everything, seconds=defaultdict(float)), []
+        volumes = self.select(books, where)
+        scope = self.catalogue.scope((v.entry for v in volumes if v.entry.shard not in offline), self.fleet)
+        return scope, [volume.book.name for volume in volumes if volume.entry.shard in offline]
 
     def leaves(self, volume: Volume) -> list[Leaf]:
         pages = self.catalogue.shards[volume.entry.shard].pages_of(volume.entry.row)
@@ -163,14 +177,8 @@ class Shelf:
         )
 
     @cached_property
-    def _everything(self) -> list[Array]:
-        return self._flags(list(self.volumes.values()))
-
-    def _flags(self, volumes: list[Volume]) -> list[Array]:
-        flags = [np.zeros_like(live) for live in self.catalogue.live]
-        for volume in volumes:
-            flags[volume.entry.shard][volume.entry.row] = True
-        return flags
+    def _everything(self) -> Scope:
+        return self.catalogue.scope((volume.entry for volume in self.volumes.values()), self.fleet)
 
 
 def book_id(book: BookRecord) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bovw.arrays import Array
 from bovw.frames.looks import pair_frames
-from bovw.frames.planning import span_of
+from bovw.frames.planning import marked
 from bovw.frames.rounds import Found, Rounds
 from bovw.frames.shard import Frames
 from bovw.query import Region
@@ -19,7 +19,7 @@ _CERTAIN = 50
 
 
 def marked_frames(rounds: Rounds, marks: Sequence[Region]) -> list[Frames]:
-    return [rounds.shards[mark.shard].frames(*span_of(rounds, mark)[:2]) for mark in marks]
+    return [marked(rounds, mark)[1] for mark in marks]
 
 
 def rejudge(rounds: Rounds, found: Found, right: Sequence[Region], wrong: Sequence[Region]) -> Found:
@@ -31,7 +31,7 @@ def rejudge(rounds: Rounds, found: Found, right: Sequence[Region], wrong: Sequen
         odds[: len(hits)] += sign * _ODDS_A_COST * (_UNLIKE - np.array(nearest))
     for marks, certainty in ((right, _CERTAIN), (wrong, -np.inf)):
         for mark in marks:
-            odds[found.overlapping(mark.shard, *span_of(rounds, mark)[:2])] = certainty
+            odds[found.overlapping(mark.shard, *marked(rounds, mark)[0][:2])] = certainty
     return found._replace(odds=odds).take(np.isfinite(odds)).ranked()
 
 

@@ -154,7 +154,7 @@ def _unlikeness(query: Array, looks: Array, bases: Array, costs: Array) -> None:
 def blend(words: list[Array], weights: list[float]) -> Array:
     """Average words frame by frame, each aligned to the first."""
     aligned = [words[0], *(word[pair_frames(words[0], word)] for word in words[1:])]
-    return unit(np.tensordot(weights, aligned, 1))
+    return unit((np.array(aligned) * np.array(weights, np.float32)[:, None, None]).sum(axis=0))
 
 
 @fast_kernel

@@ -1,15 +1,17 @@
 """Find which way up a page is, by which way it reads."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from bovw.arrays import Array
+from bovw.arrays import Array, Box
 from bovw.frames.encoder import Encoded, Encoder
 from bovw.frames.readings import HYPHEN, best_path, letter_at, spikes
+from bovw.layout.crops import strips_in_photograph
 from bovw.layout.ink import sideways_odds
 from bovw.layout.strips import Layout
-from bovw.layout.views import View
+from bovw.layout.views import Sheet, View
 
 _PLAINLY_UPRIGHT = 0.45
 _LEAST_GAIN = 0.12
@@ -25,8 +27,11 @@ class Read(NamedTuple):
     legibility: float
 
 
-def read_upright(view: View, pixel_aspect: float, encoder: Encoder) -> Read:
-    best = _read(view, encoder)
+def read_upright(sheet: Sheet, encoder: Encoder) -> Read:
+    view, pixel_aspect = sheet.view, sheet.pixel_aspect
+    best = _read(view, encoder, sheet.regions)
+    if sheet.regions is not None:
+        return best
     if 0.2 < pixel_aspect < 0.8 or 1.25 < pixel_aspect < 5:  # a fax, or a false tag
         best = max(best, _read(view.squared(pixel_aspect), encoder), key=lambda read: read.legibility)
     if best.legibility >= _PLAINLY_UPRIGHT:
@@ -54,8 +59,8 @@ def legibility(readings: Array) -> float:
     return float((margins > 3).sum() / (len(firsts) + _DOUBT))
 
 
-def _read(view: View, encoder: Encoder) -> Read:
-    layout = Layout(view)
+def _read(view: View, encoder: Encoder, regions: Sequence[Box] | None = None) -> Read:
+    layout = Layout(view) if regions is None else Layout(view, strips_in_photograph(view.pixels, regions))
     frames = encoder.encode([strip.ink for strip in layout.strips])
     return Read(layout, frames, legibility(frames.readings))
 

@@ -1,30 +1,32 @@
 """Turn a query into a plan, expanding it once with its own best hits."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from bovw.alphabet import BRAHMIC
-from bovw.arrays import Array
+from bovw.arrays import Array, unit
 from bovw.errors import BadCallError
 from bovw.frames import looks, readings
 from bovw.frames.pictures import ways_to_see
+from bovw.frames.polls import LetterPoll, LookPoll
 from bovw.frames.rounds import Found, Plan, Rounds
-from bovw.frames.shard import Frames, Poll, Probe
+from bovw.frames.shard import Frames, Probe
 from bovw.frames.spans import Span
 from bovw.frames.spelling import chain_of, spell_query
 from bovw.query import Picture, Query, Region, Typed
 
 _MOST_FRAMES = 1000
-_WILD_LETTERS = 30
-"""How far a wildcard may reach."""
 
 
 @dataclass(frozen=True)
 class Tuning:
     depth: int = 300
     """Candidates for each poll, unless `top` or the number of confident hits asks for more."""
+    least_depth: int = 60
+    """A short list of hits needs only three candidates for each, and no fewer than these."""
     exhaustive: bool = False
     examples: int = 4
     """How many of the best hits expand the query."""
@@ -35,9 +37,10 @@ class Tuning:
 
 
 class Planner:
-    def __init__(self, rounds: Rounds, tuning: Tuning, approved: Sequence[Frames] = ()) -> None:
+    def __init__(self, rounds: Rounds, tuning: Tuning, depth: int, approved: Sequence[Frames] = ()) -> None:
         """`approved` holds hits that the reader has marked right, which then expand the query."""
         self._rounds, self._model, self._tuning, self._approved = rounds, rounds.model, tuning, list(approved)
+        self._depth = min(depth, tuning.depth)
 
     def plan(self, query: Query) -> Plan:
         if isinstance(query, Typed):
@@ -47,31 +50,35 @@ class Planner:
     def _typed(self, text: str) -> Plan:
         encoder = self._model.encoder
         spelling = spell_query(text, encoder.tokens)
-        script = encoder.scripts.index(spelling.script) if spelling.script in BRAHMIC else None
-        probe = Probe(chain=spelling.chain, typed=True, script=script)
-        plan = Plan(probe, [self._letter_poll(spelling.letters)], int((spelling.letters > readings.HYPHEN).sum()))
+        script = encoder.scripts.index(spelling.script) if spelling.script in BRAHMIC else -1
+        probe, poll = Probe(chain=spelling.chain, typed=True, script=script), LetterPoll(self._model, spelling.letters)
+        plan = Plan(probe, [poll], np.count_nonzero(spelling.letters > readings.HYPHEN))
         if not spelling.plain or not self._tuning.examples:
             return plan
         # The best readings show how this library writes the word, which finds the copies that were misread.
-        examples, weights = self._examples(self._rounds.run(plan, self._tuning.depth)[0], 0.02)
+        examples, weights = self._examples(self._rounds.run(plan, self._depth)[0], 0.02)
         if not examples:
             return plan
         blended = looks.blend([example.looks for example in examples], weights)
-        polls = [*plan.polls, self._look_poll(blended)]
-        return Plan(replace(probe, looks=blended), polls, plan.length, self._tuning.look_weight * weights[0])
+        polls = [poll, LookPoll(self._model, blended)]
+        return Plan(probe._replace(looks=blended), polls, plan.length, self._tuning.look_weight * weights[0])
 
     def _region(self, region: Region) -> Plan:
-        span = span_of(self._rounds, region)
-        example = self._rounds.shards[region.shard].frames(span.first, span.end)
+        span, example = marked(self._rounds, region)
         probe = Probe(example.looks, open_start=span.open_start, open_end=span.open_end)
-        found = self._rounds.run(self._look_plan(probe), self._tuning.depth)[0]
+        found = self._rounds.run(self._look_plan(probe), self._depth)[0]
         return self._expanded(probe, example, found.take(~found.overlapping(region.shard, span.first, span.end)))
 
     def _picture(self, pixels: Array) -> Plan:
-        ways = ways_to_see(pixels, self._model)
-        if not ways:
-            raise BadCallError("no writing was found in the image")
-        trials = [self._rounds.run(self._look_plan(Probe(way.looks)), self._tuning.depth // 3)[0] for way in ways]
+        def adapted(plain: Array) -> Array:
+            return unit(plain @ self._model.adaptation)
+
+        def familiarity(plain: Array) -> float:
+            return float(self._model.vocabulary.nearest(adapted(plain), 1, 2)[1].mean())
+
+        seen = ways_to_see(pixels, self._model.encoder, familiarity)
+        ways = [Frames(adapted(way.looks), way.readings) for way in seen]
+        trials = [self._rounds.run(self._look_plan(Probe(way.looks)), self._depth // 3)[0] for way in ways]
         # Few frames match by chance more easily than many.
         merits = [trial.odds[:3].sum() + 4.5 * np.log(len(way.looks)) for trial, way in zip(trials, ways, strict=True)]
         best = int(np.argmax(merits))
@@ -81,51 +88,43 @@ class Planner:
         if self._approved:
             return self._approved, [1.0] * len(self._approved)
         best = found.take(slice(self._tuning.examples))
-        best = best.take(best.chances > least_chance)
-        return self._rounds.frames(best), best.chances.tolist()
+        chances = [chance for chance in best.chances.tolist() if chance > least_chance]
+        return self._rounds.frames(best.take(slice(len(chances)))), chances
 
     def _expanded(self, probe: Probe, example: Frames, found: Found) -> Plan:
         """Average the example with its best hits, and add the reading that fits them all best."""
         others, weights = self._examples(found, 0.03)
         examples = [example, *others]
-        plan = self._look_plan(replace(probe, looks=looks.blend([frames.looks for frames in examples], [2, *weights])))
+        plan = self._look_plan(probe._replace(looks=looks.blend([frames.looks for frames in examples], [2, *weights])))
         letters, doubt = self._common_reading(examples, [3, *weights])
         if not len(letters):
             return plan
         ends = [readings.ANY if is_open else readings.GAP for is_open in (probe.open_start, probe.open_end)]
-        poll = self._letter_poll(np.array([ends[0], *letters[~self._model.light[letters]], ends[1]]))
-        weight = self._tuning.reading_weight * np.exp(-0.4 * doubt) / plan.length
-        return Plan(
-            replace(plan.probe, chain=chain_of(letters, self._model.light)), [*plan.polls, poll], plan.length, weight
-        )
+        poll = LetterPoll(self._model, np.array([ends[0], *letters[~self._model.light[letters]].tolist(), ends[1]]))
+        weight = self._tuning.reading_weight * math.exp(-0.4 * doubt) / plan.length
+        probe = plan.probe._replace(chain=chain_of(letters, self._model.light))
+        return Plan(probe, [*plan.polls, poll], plan.length, weight)
 
     def _common_reading(self, examples: list[Frames], weights: list[float]) -> tuple[Array, float]:
-        tapes, light = [np.pad(example.readings, 1) for example in examples], self._model.light
-        paths = (readings.best_path(example.readings)[0] for example in examples)
-        best, least = np.zeros(0, int), np.inf
-        for letters in map(np.array, dict.fromkeys(tuple(path[readings.spikes(path)]) for path in paths)):
-            if len(letters) and (~light[letters] & (letters != readings.GAP)).any():
-                chain = chain_of(letters, light)
-                doubt = np.average([readings.match(tape, chain)[0][-2] for tape in tapes], weights=weights)
+        wall, light = np.zeros(1, np.int64), self._model.light
+        tape = np.concatenate([wall, *(part for example in examples for part in (example.readings, wall))])
+        lasts = np.cumsum([len(example.readings) + 1 for example in examples]) - 1
+        best, least = np.zeros(0, int), math.inf
+        for letters in {read.tobytes(): read for read in (readings.letters_in(e.readings) for e in examples)}.values():
+            if (~light[letters] & (letters != readings.GAP)).any():
+                costs = readings.match(tape, *chain_of(letters, light), False, False)[0]
+                doubt = float(costs[lasts] @ weights) / sum(weights)
                 best, least = (letters, doubt) if doubt < least else (best, least)
-        return best, float(least)
+        return best, least
 
     def _look_plan(self, probe: Probe) -> Plan:
-        assert probe.looks is not None
         if len(probe.looks) > _MOST_FRAMES:
             raise BadCallError("the example is too long: show a word or a few")
-        return Plan(probe, [self._look_poll(probe.looks)], len(probe.looks))
-
-    def _look_poll(self, query: Array) -> Poll:
-        reach = round(0.7 * len(query)) + 6
-        return Poll(self._model.look_ballot(query), False, reach, reach + 4)
-
-    def _letter_poll(self, letters: Array) -> Poll:
-        wild = _WILD_LETTERS * int((letters == readings.ANY).any())
-        return Poll(self._model.letter_ballot(letters), True, 1 + wild, len(letters) + wild)
+        return Plan(probe, [LookPoll(self._model, probe.looks)], len(probe.looks))
 
 
-def span_of(rounds: Rounds, region: Region) -> Span:
-    if span := rounds.shards[region.shard].span_under(region.page, region.box):
-        return span
-    raise BadCallError("no text was found in that box")
+def marked(rounds: Rounds, region: Region) -> tuple[Span, Frames]:
+    found: tuple[Span, Frames] | None = rounds.scope.ask_one("marked", region.shard, region.page, region.box)
+    if found is None:
+        raise BadCallError("no text was found in that box")
+    return found

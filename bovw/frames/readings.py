@@ -40,12 +40,6 @@ class Chain(NamedTuple):
     skips: Array
     light: Array
     """For each token, whether it is a mark that the query may have left out."""
-    open_start: bool = False
-    open_end: bool = False
-
-
-def is_wall(readings: Array) -> Array:
-    return np.asarray(readings >> 6 == 0)
 
 
 def gap_costs(readings: Array) -> Array:
@@ -116,16 +110,26 @@ def pack(logits: Array) -> tuple[Array, Array]:
     return readings, hyphens
 
 
-def match(readings: Array, chain: Chain) -> tuple[Array, Array]:
-    """For each frame, return the cost of the best match that ends on it, and the frame where that starts."""
-    return _match(readings, *chain)
+@kernel
+def letters_in(readings: Array) -> Array:
+    """Return the likeliest text: `best_path` at its `spikes`, without their cost in Python for one word."""
+    letters, count, last = np.empty(len(readings), np.int64), 0, BLANK
+    for bits in readings:
+        gap, blank = bits & 63, bits >> 6 & 63
+        is_letter = _LEVELS[bits >> 21 & 15] < np.float32(min(gap, blank)) * np.float32(_STEP)
+        letters[count] = token = bits >> 12 & 511 if is_letter else GAP if gap <= blank else BLANK
+        count, last = count + (token != BLANK and token != last), token
+    return letters[:count]
 
 
 @kernel
-def _match(
+def match(
     readings: Array, tokens: Array, others: Array, skips: Array, light: Array, open_start: bool, open_end: bool
 ) -> tuple[Array, Array]:
-    """Viterbi over all readings of all places at once. A frame's own likeliest token costs half its price."""
+    """For each frame, return the cost of the best match of a chain that ends on it, and where that starts.
+
+    This is Viterbi over all readings of all places at once. A frame's own likeliest token costs half its price.
+    """
     costs, starts = np.full(len(readings), NEVER, np.float32), np.zeros(len(readings), np.int32)
     best, since = np.full(len(tokens), NEVER, np.float32), np.zeros(len(tokens), np.int32)
     listed = np.full(TOKEN_COUNT + 1, NEVER, np.float32)

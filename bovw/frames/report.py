@@ -10,7 +10,7 @@ from bovw.frames.encoder import Encoder
 from bovw.frames.orientation import read_upright
 from bovw.frames.readings import INSIDE_WORD, best_path, gap_costs, spikes
 from bovw.layout.strips import Strip
-from bovw.layout.views import View
+from bovw.layout.views import Sheet
 
 
 class LineReport(NamedTuple):
@@ -20,9 +20,9 @@ class LineReport(NamedTuple):
     guess: str
 
 
-def report_on(view: View, pixel_aspect: float, encoder: Encoder) -> list[LineReport]:
+def report_on(sheet: Sheet, encoder: Encoder) -> list[LineReport]:
     reports = []
-    for strip in read_upright(view, pixel_aspect, encoder).layout.strips:
+    for strip in read_upright(sheet, encoder).layout.strips:
         frames = encoder.encode([strip.ink])
         inside, path = gap_costs(frames.readings) > INSIDE_WORD, best_path(frames.readings)[0]
         script = encoder.scripts[np.bincount(frames.scripts, inside).argmax()]

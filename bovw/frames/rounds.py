@@ -1,14 +1,15 @@
 """One round of a search over all shards: poll them, cut the candidates at one depth, align, and rank."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from bovw.arrays import Array
+from bovw.fleet import Scope, stacked
 from bovw.frames.model import Model
-from bovw.frames.shard import Frames, Poll, Probe, TapeShard
+from bovw.frames.polls import Poll
+from bovw.frames.shard import Frames, Probe
 
 _USUAL_LOOK_COST = 0.25
 _MOST_READING_COST = 30
@@ -22,9 +23,10 @@ class Found(NamedTuple):
     ends: Array
     odds: Array
     ranks: Array
+    pages: Array
 
     def take(self, rows: Array | slice) -> "Found":
-        return Found(*(column[rows] for column in self))
+        return Found(*[column[rows] for column in self])
 
     def ranked(self) -> "Found":
         """Ties go by book, then by page and position."""
@@ -35,12 +37,16 @@ class Found(NamedTuple):
         return np.asarray((self.shards == shard) & (2 * shared > np.minimum(self.ends - self.firsts, end - first)))
 
     @property
+    def spans(self) -> Array:
+        return np.array([self.firsts, self.ends]).T
+
+    @property
     def chances(self) -> Array:
         return np.asarray(1 / (1 + np.exp(np.minimum(-self.odds, 700))))
 
     @property
     def confident(self) -> int:
-        return int((self.odds >= 0).sum())
+        return int(np.count_nonzero(self.odds >= 0))
 
 
 class Plan(NamedTuple):
@@ -54,24 +60,18 @@ class Plan(NamedTuple):
 
 @dataclass(frozen=True)
 class Rounds:
-    """The shards, and the books of each that this search covers."""
-
     model: Model
-    shards: Sequence[TapeShard]
-    allowed: Sequence[Array]
+    scope: Scope
     exhaustive: bool = False
+    _polled: dict[tuple[Poll, int], tuple[Array, Array]] = field(default_factory=dict)
 
     def run(self, plan: Plan, depth: int) -> tuple[Found, bool]:
         """Return the matches, and whether the confident ones end well within the depth."""
-        (shards, firsts, ends), was_cut = self._candidates(plan.polls, depth)
-        rows = [np.zeros((0, 6))]
-        for number in np.unique(shards):
-            aligned = self.shards[number].align(plan.probe, firsts[shards == number], ends[shards == number])
-            rows.append(np.column_stack([np.full(len(aligned.firsts), number), *aligned]))
-        table = np.vstack(rows)
-        shards, firsts, ends, ranks = table[:, [0, 1, 2, 5]].T.astype(np.int64)
-        odds = self.model.odds(_fused(plan, table[:, 3], table[:, 4]), plan.probe.typed, plan.length)
-        found = Found(shards, firsts, ends, odds, ranks).ranked()
+        shards, spans, was_cut = self._candidates(plan.polls, depth)
+        shards, table = stacked(self.scope.ask_by_row("align", shards, spans, plan.probe), 6)
+        firsts, ends, books, pages = table[:, :4].T.astype(np.int64)
+        odds = self.model.odds(_fused(plan, table[:, 4], table[:, 5]), plan.probe.typed, plan.length)
+        found = Found(shards, firsts, ends, odds, self.scope.ranks_of(shards, books), pages).ranked()
         return found, not was_cut or 2 * found.confident < depth
 
     def run_deep(self, plan: Plan, depth: int, enough: float) -> tuple[Found, bool]:
@@ -83,31 +83,28 @@ class Rounds:
             depth *= 3
 
     def frames(self, found: Found) -> list[Frames]:
-        return [self.shards[shard].frames(first, end) for shard, first, end in zip(*found[:3], strict=True)]
+        return self.scope.ask_in_order("frames", found.shards, found.spans)
 
-    def pages(self, found: Found) -> Array:
-        pages = np.zeros(len(found.shards), np.int64)
-        for number in np.unique(found.shards):
-            pages[found.shards == number] = self.shards[number].pages_of(found.firsts[found.shards == number])
-        return pages
-
-    def _candidates(self, polls: list[Poll], depth: int) -> tuple[Array, bool]:
-        chosen, was_cut = [np.zeros((0, 5), np.int64)], False
-        for poll in polls:
-            rows = [chosen[0]]
-            for number, (shard, books) in enumerate(zip(self.shards, self.allowed, strict=True)):
-                if books.any():
-                    places = shard.everywhere(books) if self.exhaustive else shard.vote(poll, depth, books)
-                    rows.append(np.column_stack([np.full(len(places.votes), number), *places]))
-            table = np.vstack(rows)
-            was_cut |= len(table) >= depth
-            chosen.append(table[np.lexsort((table[:, 1], table[:, 4], -table[:, 3]))[:depth]])
-        return np.vstack(chosen).T[:3], was_cut
+    def _candidates(self, polls: list[Poll], depth: int) -> tuple[Array, Array, bool]:
+        if self.exhaustive:
+            return *stacked(self.scope.ask_all("everywhere"), 2), False
+        fresh = [poll for poll in polls if (poll, depth) not in self._polled]
+        orders = [poll.order(depth, self.scope.words) for poll in fresh]
+        answers = self.scope.ask_all("vote", orders, depth) if fresh else {}
+        for number, poll in enumerate(fresh):
+            shards, table = stacked({shard: tables[number] for shard, tables in answers.items()}, 4)
+            if len(table) > 2 * depth:
+                enough = table[:, 2] >= np.partition(table[:, 2], -depth)[-depth]
+                shards, table = shards[enough], table[enough]
+            best = np.lexsort((table[:, 0], self.scope.ranks_of(shards, table[:, 3]), -table[:, 2]))[:depth]
+            self._polled[poll, depth] = shards[best], table[best, :2]
+        each, spans = zip(*(self._polled[poll, depth] for poll in polls), strict=True)
+        return np.concatenate(each), np.concatenate(spans), max(map(len, each)) == depth
 
 
 def _fused(plan: Plan, look_costs: Array, reading_costs: Array) -> Array:
     if not plan.probe.typed:
         return np.asarray(look_costs + plan.weight * np.minimum(reading_costs, _MOST_READING_COST))
     # A word broken over two lines has no look to compare.
-    unlike = np.clip(np.nan_to_num(look_costs, nan=_USUAL_LOOK_COST), 0.15, 0.6)
+    unlike = np.where(np.isnan(look_costs), _USUAL_LOOK_COST, look_costs.clip(0.15, 0.6))
     return np.asarray(reading_costs + plan.weight * (unlike - _USUAL_LOOK_COST))

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bovw.arrays import Array, Box, runs
+from bovw.arrays import Array, Arrays, Box, kernel, runs
 from bovw.frames.readings import INSIDE_WORD, blank_costs, gap_costs, with_costs
+from bovw.layout.strips import BLOCK
+from bovw.postings import count_below
 
 _INK_HEIGHT = 0.76
 """The share of a strip's height that a hit's box covers."""
@@ -22,6 +24,20 @@ class Track(NamedTuple):
     strips: Array
 
 
+class Ground(NamedTuple):
+    """The stored map from a tape to its pages: a point for each block, and a row for each strip."""
+
+    points: Array
+    firsts: Array
+    heights: Array
+    across: Array
+    down: Array
+
+    @classmethod
+    def of(cls, arrays: Arrays) -> "Ground":
+        return cls(arrays["points"], *(arrays[f"strips/{name}"] for name in ("first", "height", "step_x", "step_y")))
+
+
 class Span(NamedTuple):
     """An open end is one that cuts into a word."""
 
@@ -33,18 +49,28 @@ class Span(NamedTuple):
 
 def frames_under(box: Box, track: Track) -> tuple[int, int] | None:
     """Return the first and end frame of the strip that runs most nearly through the middle of a box."""
-    x, y, width, height = box
-    offsets = track.points - (x + width / 2, y + height / 2)
-    near = np.flatnonzero((np.abs(offsets) <= (width / 2, height / 2) + track.heights[:, None] / 5).all(axis=1))
-    along = np.abs(track.steps[near]) / np.hypot(*track.steps[near].T)[:, None]
-    within = (np.abs(offsets[near]) * along).sum(axis=1) <= along @ (width / 2, height / 2)
-    near, across = near[within], along[within, ::-1]
-    if not len(near):
-        return None
-    aside = (np.abs(offsets[near]) * across).sum(axis=1) / (across @ (width, height))
-    strips = track.strips[near] - track.strips[near[0]]
-    chosen = near[strips == np.bincount(strips, np.exp(-8 * aside**2)).argmax()]
-    return int(chosen[0]), int(chosen[-1]) + 1
+    x, y, width, height = map(float, box)
+    first, end = _frames_under(x + width / 2, y + height / 2, width, height, *track)
+    return (first, end) if end else None
+
+
+@kernel
+def _frames_under(
+    x: float, y: float, width: float, height: float, points: Array, steps: Array, heights: Array, strips: Array
+) -> tuple[int, int]:
+    best, most, strip, first, merit = (0, 0), 0.0, -1, 0, 0.0
+    for frame in range(len(points)):
+        across, down = abs(points[frame, 0] - x), abs(points[frame, 1] - y)
+        if across > width / 2 + heights[frame] / 5 or down > height / 2 + heights[frame] / 5:
+            continue
+        level, steep = abs(steps[frame, 0]), abs(steps[frame, 1])
+        if across * level + down * steep <= (width * level + height * steep) / 2:
+            if strips[frame] != strip:
+                strip, first, merit = strips[frame], frame, 0.0
+            merit += np.exp(-8 * ((across * steep + down * level) / (width * steep + height * level + 1e-9)) ** 2)
+            if merit > most:
+                best, most = (first, frame + 1), merit
+    return best
 
 
 def snap(first: int, end: int, readings: Array, reach: int = 2) -> Span | None:
@@ -86,9 +112,39 @@ def fix_word_ends(readings: Array, boxes: list[Box], track: Track) -> Array:
     return spans
 
 
-def boxes_around(starts: Track, stops: Track) -> Array:
-    """Return the page box from each first frame in `starts` to its last frame in `stops`."""
-    ends = np.stack([starts.points - starts.steps / 2, stops.points + stops.steps / 2])
-    reach = np.abs(starts.steps[:, ::-1]) * (starts.heights * _INK_HEIGHT / 2 / np.hypot(*starts.steps.T))[:, None]
-    corner = np.maximum(np.rint(ends.min(axis=0) - reach), 0)
-    return np.hstack([corner, np.rint(ends.max(axis=0) + reach) - corner]).astype(np.int64)
+def track_of(first: int, end: int, readings: Array, ground: Ground) -> Track:
+    """Return the track of a page's frames, up to the walls that end it."""
+    return Track(*_track_of(first, end, readings, *ground))
+
+
+@kernel
+def _track_of(
+    first: int, end: int, readings: Array, points: Array, firsts: Array, heights: Array, across: Array, down: Array
+) -> tuple[Array, Array, Array, Array]:
+    while end > first and readings[end - 1] == 0:
+        end -= 1
+    middles, steps = np.empty((end - first, 2)), np.empty((end - first, 2), np.float32)
+    strips, strip = np.empty(end - first, np.int64), count_below(firsts, first + 1) - 1
+    for row in range(end - first):
+        strip += strip + 1 < len(firsts) and firsts[strip + 1] <= first + row
+        strips[row], steps[row, 0], steps[row, 1] = strip, across[strip], down[strip]
+        for axis in range(2):
+            middles[row, axis] = points[(first + row) // BLOCK, axis] + steps[row, axis] * ((first + row) % BLOCK)
+    return middles, steps, heights[strips], strips
+
+
+@kernel
+def boxes_of(spans: Array, points: Array, firsts: Array, heights: Array, across: Array, down: Array) -> Array:
+    """For each span of frames on a `Ground`, return x, y, width, height, and its first and last strip."""
+    boxes = np.empty((len(spans), 6), np.int64)
+    for row in range(len(spans)):
+        first, last = spans[row, 0], spans[row, 1] - 1
+        opening, closing = count_below(firsts, first + 1) - 1, count_below(firsts, last + 1) - 1
+        half = heights[opening] * _INK_HEIGHT / 2 / np.hypot(across[opening], down[opening])
+        for axis, (along, aside) in enumerate(((across, down), (down, across))):
+            one = points[first // BLOCK, axis] + along[opening] * (first % BLOCK - 0.5)
+            other = points[last // BLOCK, axis] + along[closing] * (last % BLOCK + 0.5)
+            boxes[row, axis] = max(0, round(min(one, other) - abs(aside[opening]) * half))
+            boxes[row, axis + 2] = round(max(one, other) + abs(aside[opening]) * half) - boxes[row, axis]
+        boxes[row, 4], boxes[row, 5] = opening, closing
+    return boxes

@@ -1,5 +1,6 @@
 """Turn a typed query into the chain of states that its matches pass through."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ class Spelling(NamedTuple):
     """One whole word, so that all its matches should look alike."""
 
 
+@cache
 def light_tokens(tokens: str) -> Array:
     light = np.zeros(TOKEN_COUNT, bool)
     light[: len(tokens)] = [token in alphabet.LIGHT_MARKS for token in tokens]

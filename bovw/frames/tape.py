@@ -1,6 +1,7 @@
 """Turn a page into its piece of the tape, and join such pieces into a shard."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from bovw.frames.orientation import read_upright
 from bovw.frames.readings import INSIDE_WORD, gap_costs, with_costs
 from bovw.frames.spans import Track, fix_word_ends, frames_under
 from bovw.layout.strips import BLOCK, Strip
-from bovw.layout.views import View
+from bovw.layout.views import Sheet
 
 BOOK_MARGIN = 16 * BLOCK
 """Wall frames before and after each book, so that no vote depends on which book lies next to it."""
@@ -21,9 +22,16 @@ _HALF_WORD_COST = 3.5
 _FRAME_NUMBERS = ("strips/first", "spans/first", "spans/end", "boxes/first", "boxes/end")
 
 
-def read_page(view: View, boxes: Sequence[Box], pixel_aspect: float, encoder: Encoder) -> Arrays:
-    """Return a page's arrays. Names with a slash are columns of a table."""
-    layout, frames, sureness = read_upright(view, pixel_aspect, encoder)
+class PageTape(NamedTuple):
+    """A page's stored arrays, and for other methods the strips and exact looks that they came from."""
+
+    arrays: Arrays
+    strips: list[Strip]
+    looks: Array
+
+
+def read_page(sheet: Sheet, encoder: Encoder) -> PageTape:
+    (layout, frames, sureness), boxes = read_upright(sheet, encoder), sheet.boxes
     extra = layout.strips_in(_uncovered(boxes, layout.strips))
     frames = Encoded(*map(np.concatenate, zip(frames, encoder.encode([strip.ink for strip in extra]), strict=True)))
     page_scripts = np.bincount(frames.scripts, gap_costs(frames.readings) > INSIDE_WORD, len(encoder.scripts))
@@ -41,11 +49,12 @@ def read_page(view: View, boxes: Sequence[Box], pixel_aspect: float, encoder: En
     likeliest = (votes + 1 + 10 * page_scripts / (page_scripts.sum() + 1)) * np.isin(encoder.scripts, BRAHMIC)
     wall = ((0, BLOCK), (0, 0))
     table = np.column_stack([given, np.reshape(boxes, (-1, 4))]).astype(np.int32)[given[:, 0].argsort(kind="stable")]
-    return {
+    arrays = {
         "codes": np.pad(looks.encode(frames.looks, encoder.codebook), wall),
         "readings": np.pad(frames.readings, wall[0]),
         "points": np.pad(np.clip(np.rint(track.points[::BLOCK]), 0, 65535).astype(np.uint16), ((0, 1), (0, 0))),
         "legibility": np.array([sureness], np.float32),
+        "word_counts": np.array([len(spans)], np.int32),
         "box_counts": np.array([len(boxes)], np.int32),
         "strips/first": firsts.astype(np.int32),
         "strips/height": track.heights[firsts],
@@ -56,6 +65,7 @@ def read_page(view: View, boxes: Sequence[Box], pixel_aspect: float, encoder: En
         "spans/first": spans[:, 0].astype(np.int32),
         "spans/end": spans[:, 1].astype(np.int32),
     } | {f"boxes/{name}": table[:, n] for n, name in enumerate(("first", "end", "x", "y", "w", "h"))}
+    return PageTape(arrays, strips, frames.looks)
 
 
 def join_books(books: Sequence[Sequence[Arrays]]) -> Arrays:
@@ -89,7 +99,7 @@ def page_of(tape: Arrays, number: int) -> Arrays:
     end = min(end, next_book - BOOK_MARGIN)
     page = {name: tape[name][first:end] for name in ("codes", "readings")}
     page["points"] = tape["points"][first // BLOCK : end // BLOCK]
-    page |= {name: tape[name][number : number + 1] for name in ("legibility", "box_counts")}
+    page |= {name: tape[name][number : number + 1] for name in ("legibility", "word_counts", "box_counts")}
     for table in ("strips", "spans", "boxes"):
         rows = slice(*np.searchsorted(tape[f"{table}/first"], np.array([first, end], np.int32)))
         columns = (name for name in tape if name.startswith(f"{table}/"))

@@ -1,4 +1,4 @@
-"""The two kinds of term on a tape: visual words by frame, and pairs of letters by their place in the text."""
+"""The two kinds of term on a tape: visual words by frame, and triples of letters by their place in the text."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from bovw.arrays import Array
 from bovw.frames import looks
-from bovw.frames.readings import GAP, INSIDE_WORD, best_path, gap_costs, letter_at, spikes
+from bovw.frames.readings import GAP, INSIDE_WORD, TOKEN_COUNT, best_path, gap_costs, letter_at, spikes
 from bovw.frames.tape import BOOK_MARGIN
 from bovw.layout.strips import BLOCK
 from bovw.vocabulary import Vocabulary
@@ -16,10 +16,11 @@ _SECOND_CHOICE_COST = 2.7
 MOST_VOTING_LETTERS = BOOK_MARGIN // BLOCK * 4 - 4
 
 
-class Pairs(NamedTuple):
+class Triples(NamedTuple):
     terms: Array
+    """Numbered as three digits, so that all triples that begin with one pair are a range."""
     places: Array
-    """The number of each pair's first letter, counting letters and gaps from the start of the tape."""
+    """The number of each triple's first letter, counting letters and gaps from the start of the tape."""
     letters_before: Array
     """That count at the start of each block of frames."""
 
@@ -36,8 +37,8 @@ def visual_words(codes: Array, readings: Array, codebook: Array, vocabulary: Voc
     return terms, frames, float((1 - cosines).sum() / max(len(frames), 1))
 
 
-def letter_pairs(readings: Array, light: Array, token_count: int) -> Pairs:
-    """Pair each letter of the likeliest reading with the next, and with a close second choice for either."""
+def letter_triples(readings: Array, light: Array) -> Triples:
+    """Join each letter of the likeliest reading with the next two, and with a close second choice for any."""
     tokens = best_path(readings)[0]
     # Walls count as gaps, which keeps books apart in the text as they are on the tape.
     frames = np.union1d(spikes(tokens), np.flatnonzero(readings[::2] == 0) * 2)
@@ -46,12 +47,14 @@ def letter_pairs(readings: Array, light: Array, token_count: int) -> Pairs:
     single = (letters != GAP) | (np.roll(letters, 1) != GAP) | (readings[frames] == 0)
     frames, letters = frames[single], letters[single]
     seconds, costs = letter_at(readings[frames], 1)
-    doubted = (costs < _SECOND_CHOICE_COST) & (letters != GAP)
-    choices = np.stack([
-        letters[:-1] * token_count + letters[1:],
-        np.where(doubted[:-1], seconds[:-1] * token_count + letters[1:], -1),
-        np.where(doubted[1:], letters[:-1] * token_count + seconds[1:], -1),
-    ], axis=1)  # fmt: skip
-    places, choice = np.nonzero((choices >= 0) & (choices != GAP * token_count + GAP))
+    seconds = np.pad(np.where((costs < _SECOND_CHOICE_COST) & (letters != GAP), seconds, letters), (0, 2))
+    padded, scales = np.pad(letters, (0, 2), constant_values=GAP), (TOKEN_COUNT**2, TOKEN_COUNT, 1)
+    likeliest = letters * scales[0] + padded[1:-1] * scales[1] + padded[2:]
+    places = [np.flatnonzero((letters != GAP) | (padded[1:-1] != GAP))]
+    terms = [likeliest[places[0]]]
+    for step, scale in enumerate(scales):
+        change = (seconds - padded)[step : len(letters)]
+        places.append(np.flatnonzero(change))
+        terms.append(likeliest[places[-1]] + change[places[-1]] * scale)
     letters_before = np.searchsorted(frames, np.arange(0, len(readings) + 1, BLOCK)).astype(np.int32)
-    return Pairs(choices[places, choice].astype(np.int32), places.astype(np.int32), letters_before)
+    return Triples(np.concatenate(terms), np.concatenate(places), letters_before)

@@ -1,18 +1,21 @@
 """Clean a picture of one word, and cut strips from it at any size, height and slant."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from bovw.arrays import Array, runs
+from bovw.arrays import Array, Box, runs
 from bovw.geometry import ink_moments, ink_slant
 from bovw.layout.ink import LINE_SCALE, Ink, darkness, is_negative, resize
 from bovw.layout.lines import Line
-from bovw.layout.strips import cut_strip
+from bovw.layout.strips import Strip, cut_strip
 
 _MOST_HEIGHT = 160
 _FIRM = 90
+_RIM = 4
 _LEAST_BLUR = 1.6
 
 
@@ -25,16 +28,18 @@ class Cut(NamedTuple):
 
 
 class Crop:
-    def __init__(self, ink: Array) -> None:
-        self.ink, self.lean = ink, ink_slant(ink)
+    def __init__(self, ink: Array, zoom: float) -> None:
+        self.ink, self.lean, self._zoom = ink, ink_slant(ink), zoom
         self._middle, self._spread = ink_moments(ink * (ink > _FIRM))
         self._ends = np.flatnonzero((ink > _FIRM).any(axis=0))[[0, -1]]
 
-    def strip(self, cut: Cut) -> Array:
+    def strip(self, cut: Cut) -> Strip:
+        """Its path is in the pixels of the picture."""
         spread = max(self._spread, 2)
         row, overhang = self._middle + cut.shift * spread, 2 + cut.slant * spread
         path = np.array([[self._ends[0] - overhang, row], [self._ends[1] + overhang, row]])
-        return cut_strip(Ink(self.ink, 1, 0), None, Line(path, spread * cut.size), cut.slant).ink
+        strip = cut_strip(Ink(self.ink, self._zoom, 0), None, Line(path, spread * cut.size), cut.slant)
+        return replace(strip, path=strip.path - _RIM / self._zoom)
 
 
 def clean_crop(picture: Array) -> Crop | None:
@@ -43,8 +48,19 @@ def clean_crop(picture: Array) -> Crop | None:
     if not (ink > _FIRM).any():
         return None
     ink = resize(ink, min(4, LINE_SCALE / 1.3 / max(ink_moments(ink * (ink > _FIRM))[1], 1)))
-    ink = _sharpened(np.pad(_bridged(_without_neighbours(ink)), 4))
-    return Crop(ink) if (ink > _FIRM).any() else None
+    zoom, ink = ink.shape[1] / picture.shape[1], _sharpened(np.pad(_bridged(_without_neighbours(ink)), _RIM))
+    return Crop(ink, zoom) if (ink > _FIRM).any() else None
+
+
+def strips_in_photograph(photograph: Array, regions: Sequence[Box]) -> list[Strip]:
+    """Each region is a picture of its own, as one sign may be light on dark and the next dark on light."""
+    strips = []
+    for x, y, width, height in regions:
+        left, top = max(0, x - height // 4), max(0, y - height // 5)
+        if crop := clean_crop(photograph[top : y + height + height // 5, left : x + width + height // 4]):
+            strip = crop.strip(Cut(1.1, 0, crop.lean))
+            strips.append(replace(strip, path=strip.path + np.array([left, top])))
+    return strips
 
 
 def _ink(picture: Array) -> Array:

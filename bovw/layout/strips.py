@@ -29,9 +29,11 @@ class Strip:
 class Layout:
     """The strips of a page in reading order. It keeps no image of its own, as a map's would be large."""
 
-    def __init__(self, view: View) -> None:
-        self.view, self.strips, self._slant = view, list[Strip](), 0.0
-        if ink := find_ink(view.pixels):
+    def __init__(self, view: View, strips: Sequence[Strip] | None = None) -> None:
+        """Find the lines, unless their `strips` are given."""
+        self.view, self._slant = view, 0.0
+        self.strips = [self._on_page(strip) for strip in strips or ()]
+        if strips is None and (ink := find_ink(view.pixels)):
             lines, blobs = find_lines(ink)
             longest = sorted(lines, key=lambda line: -len(line.path))[:_SLANT_SAMPLE]
             if longest:

@@ -1,6 +1,8 @@
 """A page turned or stretched for reading, with the way back to its own pixels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -41,3 +43,17 @@ class View:
         """Return the least and the greatest corner of a box of the page."""
         x, y, width, height = box
         return np.sort((np.array([[x, y, 1], [x + width, y + height, 1]]) @ np.linalg.inv(self.to_page))[:, :2], axis=0)
+
+
+class Sheet(NamedTuple):
+    """A page, and all that is known of it before it is read."""
+
+    view: View
+    boxes: Sequence[Box] = ()
+    """The user's word boxes."""
+    pixel_aspect: float = 1.0
+    regions: Sequence[Box] | None = None
+    """In a photograph, the lines of text that were detected, in the pixels of `view`."""
+
+
+BLANK_SHEET = Sheet(View.of(np.zeros((1, 1), np.uint8)))

@@ -131,7 +131,7 @@ def test_marks_steer_the_search(demo):
 
 def test_the_index_finds_what_aligning_everything_finds(demo_copy):
     by_index = [places(demo_copy.search(book.query, top=5)) for book in BOOKS.values()]
-    demo_copy.shelf.catalogue.searcher.tuning = Tuning(exhaustive=True)
+    demo_copy.shelf.catalogue.engine.tuning = Tuning(exhaustive=True)
     assert [places(demo_copy.search(book.query, top=5)) for book in BOOKS.values()] == by_index
 
 

@@ -12,11 +12,11 @@ from bovw.errors import BadCallError
 from flows.settings import PATHS, Settings
 from storage.locations import absolute, absolute_source
 
-_SWITCHES = ("strict", "public")
+_SWITCHES = ("strict", "detect", "public")
 _SETTABLE = {
     *(field.name for field in fields(Settings) if field.name != "retry_failed"),
     *("ingest_cron", "reindex_cron", "timezone", "prefect_port"),
-    *("host", "port", "token", "public", "base_url", "allow_origin"),
+    *("host", "port", "token", "public", "base_url", "allow_origin", "shard_cluster", "replicas"),
 }
 
 
@@ -26,7 +26,7 @@ def add_index(parser: argparse.ArgumentParser) -> None:
 
 
 def add_cluster(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--method", help="how words are described (default: frames)")
+    parser.add_argument("--method", help="frames (default), sift, hamming, dolf, surf or rootsift")
     parser.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler to use in place of local workers")
     parser.add_argument("--workers", type=positive, metavar="N", help="local workers (default: one for each core)")
     parser.add_argument(
@@ -39,6 +39,10 @@ def add_cluster(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="time limit for a page (default: %(default)s)",
     )
+    add_tls(parser)
+
+
+def add_tls(parser: argparse.ArgumentParser) -> None:
     for part in ("ca", "cert", "key"):
         parser.add_argument(f"--tls-{part}", metavar="FILE", help="for a tls:// cluster")
 
@@ -57,6 +61,7 @@ def add_sources(parser: argparse.ArgumentParser, settle_minutes: int) -> None:
     parser.add_argument(
         "--metadata", metavar="FILE", help="a table of books: book, title, author, year, access and so on"
     )
+    parser.add_argument("--detect", action="store_true", help="these are photographs: detect their text first")
     parser.add_argument("--strict", action="store_true", help="commit nothing if any page fails")
     parser.add_argument(
         "--settle-minutes",

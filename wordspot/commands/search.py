@@ -104,7 +104,7 @@ def _run_batch(library: "Library", file: Path, settings: dict[str, Any]) -> int:
     from wordspot.requests import BatchLine, parse
 
     lines = [line for line in read_text(file).replace("\r", "\n").split("\n") if line.strip()]
-    library.shelf.catalogue.searcher  # noqa: B018  a bad index fails the run, not each query
+    library.shelf.opened()  # a bad index fails the run, not each query
     failed = 0
     for line in lines:
         number = None

@@ -2,7 +2,8 @@
 
 import argparse
 
-from wordspot.commands.options import add_index
+from flows.settings import Settings
+from wordspot.commands.options import add_index, add_tls, flow_options, positive
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -15,16 +16,17 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--public", action="store_true", help="let anyone in, and any site's IIIF viewer")
     parser.add_argument("--base-url", metavar="URL", help="the address that readers use, behind a reverse proxy")
     parser.add_argument("--allow-origin", metavar="URL", help="a site whose IIIF viewer may use a private server")
+    # Not `cluster`, so that the setting for ingest doesn't also move the shards.
+    parser.add_argument("--cluster", dest="shard_cluster", metavar="ADDRESS", help="keep the shards on Dask workers")
+    parser.add_argument("--replicas", type=positive, default=1, metavar="N", help="workers for each shard (default: 1)")
+    add_tls(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     from wordspot.server.door import Door
     from wordspot.server.run import serve
 
-    serve(
-        options.index,
-        options.host,
-        options.port,
-        Door(options.token, options.public, options.base_url, options.allow_origin),
-    )
+    door = Door(options.token, options.public, options.base_url, options.allow_origin)
+    cluster = options.shard_cluster and Settings(options.index, cluster=options.shard_cluster, **flow_options(options))
+    serve(options.index, options.host, options.port, door, None, cluster, options.replicas)
     return 0

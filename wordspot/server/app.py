@@ -1,24 +1,21 @@
 """The HTTP interface. It only reads, and clients can't name a file or an address for it to open."""
 
 import logging
-import os
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import fastapi_offline
-from anyio import CapacityLimiter
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, generate_latest
 from starlette.exceptions import HTTPException
 
-from bovw.errors import BadCallError, ForbiddenError, NotFoundError, WordspotError
+from bovw.errors import BadCallError, ForbiddenError, NotFoundError, ShardLostError, WordspotError
 from wordspot.library import Library
 from wordspot.requests import first_problem
-from wordspot.server import books, iiif, iiif_images, searching
+from wordspot.server import books, iiif, iiif_images, searching, watching
 from wordspot.server.context import Service
 from wordspot.server.door import Door, DoorMiddleware
 from wordspot.server.models import Problem
@@ -37,11 +34,9 @@ def make_app(library: Library, door: Door) -> FastAPI:
         servers=[{"url": "."}],
         redirect_slashes=False,
     )
-    registry = CollectorRegistry()
-    seconds = Histogram("wordspot_search_seconds", "Time to answer a search", ["kind"], registry=registry)
-    app.state.service = Service(library, door, seconds, CapacityLimiter(os.cpu_count() or 2))
+    app.state.service = Service(library, door)
     app.add_middleware(DoorMiddleware, door=door)
-    for module in (searching, books, iiif, iiif_images):
+    for module in (searching, books, iiif, iiif_images, watching):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.mount("/swagger", StaticFiles(directory=Path(fastapi_offline.__file__).with_name("static")))
@@ -53,14 +48,6 @@ def make_app(library: Library, door: Door) -> FastAPI:
     @app.get("/docs", include_in_schema=False)
     def api_pages() -> Response:
         return FileResponse(_STATIC / "docs.html")
-
-    @app.get("/healthz")
-    async def health() -> dict[str, int]:
-        return {"snapshot": library.shelf.snapshot.number}
-
-    @app.get("/metrics", response_class=Response)
-    def metrics() -> Response:
-        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
     for kind in (WordspotError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _refuse)
@@ -74,5 +61,7 @@ async def _refuse(_: Request, error: Exception) -> Response:
         return JSONResponse({"error": first_problem(error.errors())}, 400)
     if isinstance(error, BadCallError):
         return JSONResponse({"error": str(error)}, {NotFoundError: 404, ForbiddenError: 403}.get(type(error), 400))
+    if isinstance(error, ShardLostError):
+        return JSONResponse({"error": str(error)}, 503, {"retry-after": "2"})
     logging.getLogger("wordspot").error("%s", error)
     return JSONResponse({"error": "the index can't be read; the server's log says why"}, 503)

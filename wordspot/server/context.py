@@ -1,29 +1,36 @@
 """What every route needs."""
 
 import io
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, HTTPException, Request, Response
 from PIL import Image
-from prometheus_client import Histogram
 
-from bovw.errors import WordspotError
+from bovw.errors import ShardLostError, WordspotError
 from wordspot.answers import Answer
 from wordspot.library import Library
 from wordspot.server.door import Door
+from wordspot.server.metrics import Metrics
 from wordspot.shelf import Shelf
 
+MOST_WAITING = 64
+_Result = TypeVar("_Result")
 
-@dataclass(frozen=True)
+
 class Service:
-    library: Library
-    door: Door
-    seconds: Histogram
-    painters: CapacityLimiter
-    """Pictures have threads of their own, so that they never keep a search waiting for one."""
+    def __init__(self, library: Library, door: Door) -> None:
+        self.library, self.door, self.metrics = library, door, Metrics()
+        cores = os.cpu_count() or 2
+        # Pictures have threads of their own, so that they never keep a search waiting for one.
+        self.painters, self.searchers, self.searching = CapacityLimiter(cores), CapacityLimiter(cores + 4), 0
+
+    @property
+    def is_overloaded(self) -> bool:
+        return self.searching >= self.searchers.total_tokens + MOST_WAITING
 
 
 @dataclass(frozen=True)
@@ -46,11 +53,24 @@ class _Context:
             raise HTTPException(404, "the scan of this page is missing or can't be read") from None
         return Response(content, media_type=f"image/{form.lower()}", headers={"cache-control": "private, max-age=600"})
 
-    def search(self, **arguments: Any) -> Answer:
+    async def in_turn(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
+        """Run a search when a thread is free, or refuse it at once if the queue is long."""
+        service = self.service
+        if service.is_overloaded:
+            service.metrics.refused.inc()
+            raise HTTPException(503, "the server is busy; try again in a moment", {"retry-after": "1"})
+        service.searching += 1
+        try:
+            return await to_thread.run_sync(work, *arguments, limiter=service.searchers)
+        finally:
+            service.searching -= 1
+
+    def search(self, whole: bool = False, **arguments: Any) -> Answer:
+        """An answer must be `whole` where its form has no way to say that it is partial."""
         answer = self.service.library.search(shelf=self.shelf, **arguments)
-        self.service.seconds.labels(next(kind for kind in ("text", "image", "box") if kind in arguments)).observe(
-            answer.ms / 1000
-        )
+        self.service.metrics.observe(next(kind for kind in ("text", "image", "box") if kind in arguments), answer)
+        if whole and answer.partial:
+            raise ShardLostError
         return answer
 
 

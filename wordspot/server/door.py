@@ -42,7 +42,7 @@ class Door:
     def refusal(self, request: Request) -> Response | None:
         if request.method == "OPTIONS":
             return Response(headers={"access-control-allow-headers": "authorization, content-type"})
-        if request.url.path.endswith("/healthz") and request.url.path.count("/") == 1:
+        if request.scope["path"] in ("/healthz", "/readyz"):
             return None
         if self.token:
             return self._without_token(request, self.token)

@@ -39,15 +39,15 @@ def collection(context: Context) -> _Json:
 
 
 @router.get("/iiif/search")
-def search_library(context: Context, q: str = "", page: Annotated[int, Query(ge=1)] = 1) -> _Json:
+async def search_library(context: Context, q: str = "", page: Annotated[int, Query(ge=1)] = 1) -> _Json:
     books = [volume.id for volume in context.shelf.volumes.values() if volume.access == "open"]
-    return _search(context, f"{context.base}/iiif/search", books, q, page)
+    return await context.in_turn(_search, context, f"{context.base}/iiif/search", books, q, page)
 
 
 @router.get("/iiif/{book}/search")
-def search_book(context: Context, book: str, q: str = "", page: Annotated[int, Query(ge=1)] = 1) -> _Json:
+async def search_book(context: Context, book: str, q: str = "", page: Annotated[int, Query(ge=1)] = 1) -> _Json:
     volume = require_open(context.shelf.leaf(book, 1)).volume
-    return _search(context, f"{context.base}/iiif/{volume.id}/search", [volume.id], q, page)
+    return await context.in_turn(_search, context, f"{context.base}/iiif/{volume.id}/search", [volume.id], q, page)
 
 
 @router.get("/iiif/{book}/manifest.json")
@@ -90,7 +90,7 @@ def _canvas(base: str, leaf: Leaf) -> _Json:
 def _search(context: Context, service: str, books: list[str], text: str, page: int) -> _Json:
     """Viewers order hits by page and show them all alike, so only the confident ones are sent."""
     hits = (
-        sorted(context.search(text=text, books=books, top=Want(0, MOST_HITS)), key=lambda hit: hit.order)
+        sorted(context.search(text=text, books=books, top=Want(0, MOST_HITS), whole=True), key=lambda hit: hit.order)
         if books and text.strip()
         else []
     )

@@ -58,6 +58,8 @@ class AnswerModel(BaseModel):
     ms: float
     snapshot: int
     complete: bool = Field(description="Whether `counts` covers every confident hit in the library.")
+    partial: bool = Field(description="Whether some shards were offline.")
+    missing: list[str] = Field(description="The books in those shards.")
     counts: dict[str, int] = Field(description="Confident hits by the id of their book.")
     next_offset: int | None = Field(description="Where the next page of hits starts, if there may be one.")
     hits: list[HitModel]

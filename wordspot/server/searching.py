@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 
 from bovw.query import Want
@@ -29,10 +28,11 @@ router = APIRouter(tags=["search"])
 
 
 @router.get("/api/search", response_model=AnswerModel)
-def search(context: Context, asked: Annotated[QueryString, Query()]) -> Response:
+async def search(context: Context, asked: Annotated[QueryString, Query()]) -> Response:
     """Find a typed word, or the word in a box on a page."""
     box = asked.box and [int(side) for side in asked.box.split(",")]
-    return _answer(context, asked, {"text": asked.q, "box": box, "book": asked.book, "page": asked.page})
+    query = {"text": asked.q, "box": box, "book": asked.book, "page": asked.page}
+    return await context.in_turn(_answer, context, asked, query)
 
 
 @router.post(
@@ -42,13 +42,13 @@ async def search_posted(context: Context, request: Request, options: Annotated[O
     """Find the word in a picture, sent as the body, or any query sent as JSON."""
     body = await _body(request)
     if request.headers.get("content-type", "").startswith(("image/", "application/octet-stream")):
-        return await run_in_threadpool(_answer, context, options, {"image": body})
+        return await context.in_turn(_answer, context, options, {"image": body})
     posted = parse(Posted, body)
     options = options.model_copy(
         update={name: getattr(posted, name) for name in posted.model_fields_set & Options.model_fields.keys()}
     )
     query = {name: getattr(posted, name) for name in ("text", "image", "box", "file", "book", "page", "source")}
-    return await run_in_threadpool(_answer, context, options, query, posted.id)
+    return await context.in_turn(_answer, context, options, query, posted.id)
 
 
 def _answer(context: Context, options: Options, query: dict[str, Any], number: Any = None) -> Response:
@@ -67,6 +67,7 @@ def _answer(context: Context, options: Options, query: dict[str, Any], number: A
         **{name: value for name, value in query.items() if value is not None} | marks,
         **options.model_dump(include={"books", "where", "script", "scheme"}),
         top=Want(0, _MOST_EXPORTED) if options.format == "csv" else want,
+        whole=options.format == "csv",
     )
     hits = _within_snippets(shelf, answer.hits)
     if options.order == "reading":

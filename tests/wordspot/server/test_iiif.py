@@ -30,7 +30,8 @@ def wanted(demo):
 
 
 def test_mirador(viewer_page, room, wanted):
-    window = f"{{ id: 'w', manifestId: '{room}/iiif/english-voyage/manifest.json', sideBarOpen: true, sideBarPanel: 'search' }}"
+    manifest = f"{room}/iiif/english-voyage/manifest.json"
+    window = f"{{ id: 'w', manifestId: '{manifest}', sideBarOpen: true, sideBarPanel: 'search' }}"
     page = viewer_page(
         "mirador",
         f"""<div id=m></div><script src=dist/mirador.min.js></script>

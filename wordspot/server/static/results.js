@@ -31,6 +31,11 @@ export function showResults(answer, marks, actions) {
 }
 
 export function summary(answer) {
+  const offline = answer.partial ? ` ${counted(answer.missing.length, "book")} could not be searched just now; try again shortly.` : "";
+  return tally(answer) + offline;
+}
+
+function tally(answer) {
   const counts = Object.values(answer.counts);
   const total = counts.reduce((sum, count) => sum + count, 0);
   if (!total) return "No confident match. Look at the less likely hits, try another spelling, or use * for part of a word.";

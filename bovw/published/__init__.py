@@ -1,0 +1,1 @@
+"""Four published methods, behind the same flows, storage and server as the default one."""

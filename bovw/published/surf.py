@@ -1,0 +1,146 @@
+"""Whole photographs of inscriptions, found from a part: SURF, visual words and geometric verification."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bovw.arrays import Array, Arrays, Box, kernel, unit
+from bovw.layout.views import Sheet
+from bovw.method import Size
+from bovw.postings import Postings, count_below, invert, spans_of
+from bovw.published.keypoints import (
+    KeypointMethod,
+    fit_tree,
+    mutual_matches,
+    point_columns,
+    points_in,
+    visual_words,
+)
+from bovw.published.quantiser import decode_parts, distance_tables
+from bovw.published.search import Engine, Shard
+from bovw.published.surf_features import Detect, photograph_features, root_sift_features, surf_features
+from bovw.vocabulary import Spread, Vocabulary, branching_for
+
+_SIDE, _POINTS = 640, 1300
+_QUERY_SIDE, _QUERY_POINTS = 400, 500
+_PROBES = 12
+_SHARPNESS = 14.0
+_TOLERANCE = 6
+"""How far a match may miss, in the pixels of the resized photograph."""
+_MOST_MATCHES, _MOST_SEEDS = 150, 60
+
+
+class Part(NamedTuple):
+    descriptors: Array
+    points: Array
+    size: Array
+
+
+class Surf(KeypointMethod):
+    name, detect = "surf", staticmethod(surf_features)
+
+    def describe(self, sheet: Sheet) -> Arrays:
+        points, descriptors, zoom = photograph_features(sheet.view.pixels, _SIDE, _POINTS, self.detect)
+        zooms = np.array([zoom / sheet.view.to_page[0, 0]], np.float32)
+        return point_columns(sheet.view.on_page(points), descriptors) | {"zooms": zooms}
+
+    def fit_vocabulary(self, sample: Arrays, size: Size, spread: Spread) -> Arrays:
+        return fit_tree(sample, branching_for(size.pages * _POINTS // 30), spread)
+
+    def invert(self, shard: Arrays, vocabulary: Arrays) -> Arrays:
+        return invert(visual_words(shard, vocabulary), np.arange(len(shard["codes"]))).named("postings")
+
+    def open(self, vocabulary: Arrays) -> "PhotographEngine":
+        return PhotographEngine(self.name, self.detect, vocabulary)
+
+
+class RootSift(Surf):
+    name, detect = "rootsift", staticmethod(root_sift_features)
+
+
+class PhotographEngine(Engine[Part]):
+    depth, calibration = 20, (12, 2)
+
+    def __init__(self, name: str, detect: Detect, vocabulary: Arrays) -> None:
+        self.name, self._detect, self._tree = name, detect, Vocabulary.of(vocabulary)
+
+    def shard(self, arrays: Arrays) -> "PhotographShard":
+        return PhotographShard(arrays, self._tree)
+
+    def ways_to_see(self, picture: Array) -> list[Part]:
+        points, descriptors, _ = photograph_features(picture, _QUERY_SIDE, _QUERY_POINTS, self._detect)
+        return [Part(descriptors, points, np.array(picture.shape[::-1]))] if len(points) > 2 else []
+
+
+class PhotographShard(Shard[Part]):
+    """A candidate's place is its page."""
+
+    def __init__(self, arrays: Arrays, tree: Vocabulary) -> None:
+        super().__init__(arrays)
+        self._tree = tree
+
+    def marked(self, page: int, box: Box) -> Part | None:
+        rows, points = points_in(self.arrays, page, box)
+        descriptors = unit(decode_parts(self.arrays["codes"][rows], self.codebook))
+        return Part(descriptors, points - box[:2], np.array(box[2:])) if len(rows) > 2 else None
+
+    def vote(self, example: Part, count: int, allowed: Array) -> Array:
+        leaves = self._tree.nearest(example.descriptors, _PROBES, 4)[0].ravel()
+        postings, bounds = Postings.of(self.arrays, "postings"), self.arrays["points_by_page"]
+        spans = spans_of(postings.terms, postings.starts, leaves, leaves + 1)
+        tables = distance_tables(example.descriptors, self.codebook)
+        votes = _vote(*spans, postings.positions, tables, self.arrays["codes"], bounds) / np.sqrt(np.diff(bounds) + 50)
+        return self.best(votes, np.arange(len(votes)), np.arange(len(votes)), count, allowed)
+
+    def verify(self, example: Part, candidates: Array) -> Array:
+        """The score is the number of matches that agree on one turn, scale and shift."""
+        hits = [np.zeros((0, 7))]
+        for page in candidates[:, 2].astype(int):
+            rows, points = points_in(self.arrays, page, (0, 0, 65536, 65536))
+            cosines = example.descriptors @ unit(decode_parts(self.arrays["codes"][rows], self.codebook)).T
+            ours, theirs = mutual_matches(cosines, 0.5).T
+            best, zoom = np.argsort(-cosines[ours, theirs], kind="stable")[:_MOST_MATCHES], self.arrays["zooms"][page]
+            pairs = example.points[ours[best]] @ (1, 1j), points[theirs[best]] @ (1, 1j)
+            agreeing, turn, shift = _agreement(*pairs, _TOLERANCE / zoom, zoom * np.hypot(*example.size))
+            if agreeing > 2:
+                corners = (np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * example.size) @ (1, 1j) * turn + shift
+                low, high = (np.array([extreme(corners.real), extreme(corners.imag)]).clip(0) for extreme in (min, max))
+                hits.append(self.hits([agreeing], np.array([page]), np.rint([*low, *(high - low)])))
+        return np.vstack(hits)
+
+
+@kernel
+def _vote(firsts: Array, ends: Array, rows: Array, tables: Array, codes: Array, pages: Array) -> Array:
+    """Each keypoint votes once for each photograph, the more the nearer its best match there."""
+    votes, bests, probes = np.zeros(len(pages) - 1), np.zeros(len(pages) - 1), len(firsts) // len(tables)
+    for point in range(len(tables)):
+        bests[:] = 0
+        for entry in range(point * probes, (point + 1) * probes):
+            for row in rows[firsts[entry] : ends[entry]]:
+                distance, page = 0.0, count_below(pages, row + 1) - 1
+                for part in range(codes.shape[1]):
+                    distance += tables[point, part, codes[row, part]]
+                bests[page] = max(bests[page], np.exp(-_SHARPNESS * distance))
+        votes += bests
+    return votes
+
+
+@kernel
+def _agreement(ours: Array, theirs: Array, tolerance: float, extent: float) -> tuple[int, complex, complex]:
+    """Points are complex numbers. Try the map that each pair of the best matches gives, and keep the most agreed.
+
+    A map that would shrink the query's `extent` to a speck, or spread it far beyond the photograph, is no answer.
+    """
+    most, best_turn, best_shift = 0, 1 + 0j, 0j
+    for second in range(min(len(ours), _MOST_SEEDS)):
+        for first in range(second):
+            if abs(theirs[first] - theirs[second]) < 3 * tolerance or ours[first] == ours[second]:
+                continue
+            turn = (theirs[first] - theirs[second]) / (ours[first] - ours[second])
+            shift, agreeing = theirs[first] - turn * ours[first], 0
+            for match in range(len(ours) if 60 < abs(turn) * extent < 4000 else 0):
+                miss = turn * ours[match] + shift - theirs[match]
+                agreeing += miss.real**2 + miss.imag**2 < tolerance**2
+            if agreeing > most:
+                most, best_turn, best_shift = agreeing, turn, shift
+    return most, best_turn, best_shift

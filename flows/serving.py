@@ -1,0 +1,212 @@
+"""Place shards on a Dask cluster's workers as actors, and ask them side by side."""
+
+import logging
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from distributed import Client
+
+from bovw.errors import ShardLostError, WordspotError
+from bovw.fleet import Calls
+from flows.cluster import join
+from flows.settings import Settings
+from storage.bundles import Bundle
+from storage.catalogue import Catalogue, open_engine
+from storage.store import Store
+
+_TEND_SECONDS = 0.5
+_PATIENCE, _PATIENCE_WITH_A_SPARE, _LOAD_SECONDS = 90, 10, 600
+_log = logging.getLogger("wordspot")
+_engine = lru_cache(maxsize=2)(open_engine)
+
+
+class _Shard(NamedTuple):
+    store: Store
+    method: str
+    encoder: str
+    vocabulary: str
+    name: str
+
+
+@dataclass(frozen=True)
+class _Parcel:
+    """Dask would take a list or a dict apart, and send each piece by itself."""
+
+    content: Any
+
+
+class _Host:
+    """The actor. It maps a shard when first asked, so it can still answer for a snapshot that has just passed."""
+
+    def __init__(self) -> None:
+        self._open: dict[_Shard, Any] = {}
+
+    def ask(self, name: str, calls: _Parcel) -> _Parcel:
+        for shard, _ in calls.content:
+            self._open[shard] = self._open.get(shard) or _load(shard)
+        return _Parcel([getattr(self._open[shard], name)(*arguments) for shard, arguments in calls.content])
+
+    def keep(self, shards: _Parcel) -> None:
+        self._open = {shard: opened for shard, opened in self._open.items() if shard in shards.content}
+        for store in {shard.store for shard in shards.content}:
+            store.trim_cache([shard.name for shard in shards.content])
+
+
+def _load(shard: _Shard) -> Any:
+    return _engine(*shard[:4]).shard(Bundle(shard.store, f"shards/{shard.name}").arrays())
+
+
+def _fetch(shard: _Parcel) -> None:
+    """Outside the actor, so that a download to the worker's disk holds up no search."""
+    _load(shard.content)
+
+
+class ShardPool:
+    """Keeps each shard of the last two snapshots on `replicas` workers, as workers come and go."""
+
+    def __init__(self, settings: Settings, replicas: int) -> None:
+        self._settings, self._replicas = settings, replicas
+        self._connection, self._tending, self._closed = ExitStack(), threading.Lock(), threading.Event()
+        self._client = self._connect()
+        self._wanted: list[list[_Shard]] = []
+        self._hosts: dict[str, Any] = {}
+        self._placed: dict[_Shard, list[tuple[str, Any]]] = {}
+        threading.Thread(target=self._keep_tending, daemon=True).start()
+
+    def fleet(self, catalogue: Catalogue) -> "_Fleet":
+        """Return once the snapshot's shards are placed, as far as there are workers."""
+        snapshot = catalogue.snapshot
+        shared = catalogue.store, snapshot.method, snapshot.encoder, snapshot.vocabulary
+        shards = [_Shard(*shared, name) for name in snapshot.shards]
+        self._wanted = [shards, *self._wanted[:1]]
+        self._tend()
+        return _Fleet(self, shards)
+
+    def close(self) -> None:
+        self._closed.set()
+        with self._tending:
+            self._connection.close()
+
+    def holders(self, shard: _Shard) -> list[tuple[str, Any]]:
+        """Return the address and actor of each living worker that has the shard."""
+        return [(address, host) for address, host in self._placed.get(shard, ()) if self.is_alive(address, host)]
+
+    def is_alive(self, address: str, host: Any) -> bool:
+        return self._hosts.get(address) is host
+
+    def drop(self, address: str) -> None:
+        self._hosts.pop(address, None)
+
+    def _connect(self) -> Client:
+        self._connection.close()
+        return self._connection.enter_context(join(self._settings, direct_to_workers=True))
+
+    def _keep_tending(self) -> None:
+        complaint = ""
+        while not self._closed.wait(_TEND_SECONDS):
+            try:
+                self._tend()
+            except Exception as error:  # whatever the cluster did, it may be back in a moment
+                if complaint != (complaint := str(error)):
+                    _log.error("can't place shards: %s", error)
+
+    def _tend(self) -> None:
+        with self._tending:
+            if self._closed.is_set():
+                return
+            if self._client.status == "closed":
+                self._hosts.clear()
+                self._client = self._connect()
+            workers = set(self._client.nthreads())
+            for address in self._hosts.keys() - workers:
+                self.drop(address)
+            for address in sorted(workers - self._hosts.keys()):
+                with suppress(Exception):  # a worker that can't start an actor gets no shards
+                    self._hosts[address] = self._start_host(address)
+            self._place()
+
+    def _start_host(self, address: str) -> Any:
+        host = self._client.submit(_Host, actor=True, workers=[address], pure=False).result(_PATIENCE_WITH_A_SPARE)
+        with self._client.as_current():  # an actor binds to the current client when first used
+            host.keep(_Parcel(set())).result(_PATIENCE_WITH_A_SPARE)
+        return host
+
+    def _place(self) -> None:
+        before, hosts = self._placed, dict(self._hosts)
+        placed = {shard: self.holders(shard) for shards in self._wanted for shard in shards}
+        latest, loading = self._wanted[0] if self._wanted else [], []
+        loads = Counter(address for shard in latest for address, _ in placed[shard])
+        for shard in latest:
+            others = sorted(hosts.keys() - dict(placed[shard]).keys(), key=lambda address: (loads[address], address))
+            for address in others[: self._replicas - len(placed[shard])]:
+                loads[address] += 1
+                loading.append(
+                    (shard, address, self._client.submit(_fetch, _Parcel(shard), workers=[address], pure=False))
+                )
+        self._placed = placed
+        for shard, address, future in loading:
+            deadline = time.monotonic() + _LOAD_SECONDS
+            while not future.done() and address in self._client.nthreads() and time.monotonic() < deadline:
+                time.sleep(0.02)
+            if future.status == "finished":
+                placed[shard] = [*placed[shard], (address, hosts[address])]
+            elif future.status == "error" and isinstance(error := future.exception(), WordspotError):
+                raise error
+        if before.keys() - placed.keys():
+            for host in hosts.values():
+                host.keep(_Parcel(set(placed)))
+
+
+@dataclass(frozen=True)
+class _Fleet:
+    pool: ShardPool
+    shards: list[_Shard]
+
+    def missing(self) -> set[int]:
+        return {number for number, shard in enumerate(self.shards) if not self.pool.holders(shard)}
+
+    def ask(self, name: str, calls: Calls) -> dict[int, Any]:
+        answers: dict[int, Any] = {}
+        while unanswered := [number for number in calls if number not in answers]:
+            shares, hosts, patience = defaultdict[str, list[int]](list), {}, _PATIENCE_WITH_A_SPARE
+            for number in unanswered:
+                if not (holders := self.pool.holders(self.shards[number])):
+                    raise ShardLostError
+                address, host = min(holders, key=lambda holder: len(shares.get(holder[0], ())))
+                shares[address].append(number)
+                hosts[address], patience = host, patience if len(holders) > 1 else _PATIENCE
+            replies = {}
+            for address, numbers in shares.items():
+                with self._dropping(address):
+                    replies[address] = hosts[address].ask(name, _Parcel([(self.shards[n], calls[n]) for n in numbers]))
+            for address, reply in replies.items():
+                with self._dropping(address):
+                    answers |= zip(shares[address], self._wait(reply, address, hosts[address], patience), strict=True)
+        return {number: answers[number] for number in calls}
+
+    @contextmanager
+    def _dropping(self, address: str) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, RuntimeError):
+            self.pool.drop(address)
+
+    def _wait(self, reply: Any, address: str, host: Any, patience: float) -> Any:
+        """Dask keeps dialling a dead worker long after the scheduler has given it up."""
+        deadline = time.monotonic() + patience
+        while self.pool.is_alive(address, host) and time.monotonic() < deadline:
+            with suppress(TimeoutError):
+                return reply.result(0.1).content
+        raise TimeoutError
+
+
+@contextmanager
+def shard_pool(settings: Settings, replicas: int = 1) -> Iterator[ShardPool]:
+    with closing(ShardPool(settings, replicas)) as pool:
+        yield pool
