@@ -34,4 +34,4 @@ def runs(flags: Array) -> Array:
     """Return rows of first and end index for each run of true values."""
     padded = np.zeros(len(flags) + 2, bool)
     padded[1:-1] = flags
-    return (padded[1:] != padded[:-1]).nonzero()[0].reshape(-1, 2)
+    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)

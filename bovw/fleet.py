@@ -70,7 +70,7 @@ class Scope:
         return [next(answers[shard]) for shard in shards.tolist()]
 
     def ranks_of(self, shards: Array, books: Array) -> Array:
-        return self.ranks[self.first_books[shards] + books]
+        return np.asarray(self.ranks[self.first_books[shards] + books])
 
 
 def stacked(tables: Mapping[int, Array], width: int) -> tuple[Array, Array]:

@@ -21,6 +21,8 @@ from storage.catalogue import Catalogue, open_engine
 from storage.store import Store
 
 _TEND_SECONDS = 0.5
+_URGENT = 100
+"""Goes before an ingest on the same cluster."""
 _PATIENCE, _PATIENCE_WITH_A_SPARE, _LOAD_SECONDS = 90, 10, 600
 _log = logging.getLogger("wordspot")
 _engine = lru_cache(maxsize=2)(open_engine)
@@ -123,17 +125,22 @@ class ShardPool:
             if self._client.status == "closed":
                 self._hosts.clear()
                 self._client = self._connect()
-            workers = set(self._client.nthreads())
-            for address in self._hosts.keys() - workers:
-                self.drop(address)
-            for address in sorted(workers - self._hosts.keys()):
+            for address in sorted(self._living() - self._hosts.keys()):
                 with suppress(Exception):  # a worker that can't start an actor gets no shards
                     self._hosts[address] = self._start_host(address)
             self._place()
 
+    def _living(self) -> set[str]:
+        workers = set(self._client.nthreads())
+        for address in self._hosts.keys() - workers:
+            self.drop(address)
+        return workers
+
     def _start_host(self, address: str) -> Any:
-        host = self._client.submit(_Host, actor=True, workers=[address], pure=False).result(_PATIENCE_WITH_A_SPARE)
-        with self._client.as_current():  # an actor binds to the current client when first used
+        # An actor binds to the current client when first used, and until then only this future keeps it alive.
+        future = self._client.submit(_Host, actor=True, workers=[address], pure=False, priority=_URGENT)
+        with self._client.as_current():
+            host: Any = future.result(_PATIENCE_WITH_A_SPARE)
             host.keep(_Parcel(set())).result(_PATIENCE_WITH_A_SPARE)
         return host
 
@@ -146,13 +153,12 @@ class ShardPool:
             others = sorted(hosts.keys() - dict(placed[shard]).keys(), key=lambda address: (loads[address], address))
             for address in others[: self._replicas - len(placed[shard])]:
                 loads[address] += 1
-                loading.append(
-                    (shard, address, self._client.submit(_fetch, _Parcel(shard), workers=[address], pure=False))
-                )
+                fetch = self._client.submit(_fetch, _Parcel(shard), workers=[address], pure=False, priority=_URGENT)
+                loading.append((shard, address, fetch))
         self._placed = placed
         for shard, address, future in loading:
             deadline = time.monotonic() + _LOAD_SECONDS
-            while not future.done() and address in self._client.nthreads() and time.monotonic() < deadline:
+            while not future.done() and address in self._living() and time.monotonic() < deadline:
                 time.sleep(0.02)
             if future.status == "finished":
                 placed[shard] = [*placed[shard], (address, hosts[address])]

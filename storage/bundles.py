@@ -1,6 +1,7 @@
 """Bundles: immutable folders of named arrays, as Zarr and Parquet that can be mapped without decoding.
 
 An array named `table/column` goes to `table.parquet`, and any other to the Zarr group `arrays.zarr`.
+So do columns of one or two bytes, which Parquet would widen.
 `bundle.json` is written last, and lists each file with its size and checksum.
 """
 
@@ -30,7 +31,7 @@ def write_bundle(
     """`records` are tables with text in them, which are read and not mapped."""
     tables: dict[str, Arrays] = defaultdict(dict)
     for name, array in arrays.items():
-        table, _, column = name.rpartition("/")
+        table, _, column = name.rpartition("/") if array.itemsize >= 4 else ("", "", name)
         tables[table][column] = array
     files, mapped = _zarr_files(tables.pop("", {}))
     for table, columns in tables.items():

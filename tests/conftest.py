@@ -1,12 +1,11 @@
 import os
-import secrets
 import shutil
 from typing import NamedTuple
 
 import hypothesis
 import pytest
 
-from tests.support import dask_cluster, free_port, program, running
+from tests.support import dask_cluster, minio_server, minio_variables
 from wordspot import Library
 from wordspot.cli import run
 from wordspot.demo.books import print_books
@@ -14,16 +13,9 @@ from wordspot.demo.books import print_books
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis.settings.load_profile("seeded")
 
-_MINIO_PORT = free_port()
 for name in [name for name in os.environ if name.startswith(("AWS_", "PREFECT_API", "WORDSPOT_"))]:
     del os.environ[name]
-os.environ |= {
-    "AWS_ENDPOINT_URL": f"http://127.0.0.1:{_MINIO_PORT}",
-    "AWS_ACCESS_KEY_ID": "wordspot",
-    "AWS_SECRET_ACCESS_KEY": secrets.token_hex(),
-    "AWS_REGION": "us-east-1",
-    "OPENBLAS_NUM_THREADS": "1",
-}
+os.environ |= minio_variables() | {"OPENBLAS_NUM_THREADS": "1"}
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -81,11 +73,6 @@ def demo_copy(demo_folder, tmp_path):
 
 @pytest.fixture
 def minio(tmp_path):
-    """MinIO, with an empty bucket. Yields the bucket's URL and the server's process."""
-    bucket = f"library-{secrets.token_hex(4)}"
-    (tmp_path / "minio" / bucket).mkdir(parents=True)
-    command = [program("minio"), "server", tmp_path / "minio", "--address", f"127.0.0.1:{_MINIO_PORT}"]
-    command += ["--certs-dir", tmp_path / "certs", "--console-address", f"127.0.0.1:{free_port()}"]
-    keys = {"MINIO_ROOT_USER": "wordspot", "MINIO_ROOT_PASSWORD": os.environ["AWS_SECRET_ACCESS_KEY"]}
-    with running(*command, port=_MINIO_PORT, env=keys | {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off"}) as process:
-        yield f"s3://{bucket}", process
+    """The URL of an empty bucket."""
+    with minio_server(tmp_path / "minio") as (bucket, *_):
+        yield bucket

@@ -2,13 +2,14 @@
 
 import os
 import random
+import secrets
 import shutil
 import signal
 import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -103,6 +104,32 @@ def dask_cluster(folder, workers=2, scheduler_options=(), worker_options=(), env
     worker = [program("dask"), "worker", address, "--nworkers", workers, "--nthreads", 1, *local, *worker_options]
     with running(*scheduler, port=port, cwd=folder, env=env), running(*worker, cwd=folder, env=env):
         yield address
+
+
+def minio_variables():
+    return {
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{free_port()}",
+        "AWS_ACCESS_KEY_ID": "wordspot",
+        "AWS_SECRET_ACCESS_KEY": secrets.token_hex(),
+        "AWS_REGION": "us-east-1",
+    }
+
+
+@contextmanager
+def minio_server(folder):
+    """Yield the URL of an empty bucket, a function that starts the server again, and its process."""
+    bucket, port = f"library-{secrets.token_hex(4)}", int(os.environ["AWS_ENDPOINT_URL"].rpartition(":")[2])
+    (folder / "data" / bucket).mkdir(parents=True)
+    command = [program("minio"), "server", folder / "data", "--address", f"127.0.0.1:{port}"]
+    command += ["--certs-dir", folder / "certs", "--console-address", f"127.0.0.1:{free_port()}"]
+    env = {"MINIO_ROOT_USER": "wordspot", "MINIO_ROOT_PASSWORD": os.environ["AWS_SECRET_ACCESS_KEY"]}
+    env |= {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off"}
+    with ExitStack() as stack:
+
+        def start():
+            return stack.enter_context(running(*command, port=port, env=env))
+
+        yield f"s3://{bucket}", start, start()
 
 
 @contextmanager

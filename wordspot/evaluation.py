@@ -53,6 +53,7 @@ class Labels:
         ranks = np.flatnonzero(right) + 1
         return {
             "mAP": float((np.arange(1, len(ranks) + 1) / ranks).sum() / total),
+            "mAR": sum(right[:total]) / total,
             f"P@{k}": sum(right[: min(k, total)]) / min(k, total),
             "precision": float(np.mean(confident or [True])),
             "recall": sum(confident) / total,

@@ -11,7 +11,7 @@ from bovw.arrays import Array, unit
 from bovw.errors import BadCallError
 from bovw.frames import looks, readings
 from bovw.frames.pictures import ways_to_see
-from bovw.frames.polls import LetterPoll, LookPoll
+from bovw.frames.polls import LetterPoll, LookPoll, Poll
 from bovw.frames.rounds import Found, Plan, Rounds
 from bovw.frames.shard import Frames, Probe
 from bovw.frames.spans import Span
@@ -52,7 +52,7 @@ class Planner:
         spelling = spell_query(text, encoder.tokens)
         script = encoder.scripts.index(spelling.script) if spelling.script in BRAHMIC else -1
         probe, poll = Probe(chain=spelling.chain, typed=True, script=script), LetterPoll(self._model, spelling.letters)
-        plan = Plan(probe, [poll], np.count_nonzero(spelling.letters > readings.HYPHEN))
+        plan = Plan(probe, [poll], int(np.count_nonzero(spelling.letters > readings.HYPHEN)))
         if not spelling.plain or not self._tuning.examples:
             return plan
         # The best readings show how this library writes the word, which finds the copies that were misread.
@@ -60,7 +60,7 @@ class Planner:
         if not examples:
             return plan
         blended = looks.blend([example.looks for example in examples], weights)
-        polls = [poll, LookPoll(self._model, blended)]
+        polls: list[Poll] = [poll, LookPoll(self._model, blended)]
         return Plan(probe._replace(looks=blended), polls, plan.length, self._tuning.look_weight * weights[0])
 
     def _region(self, region: Region) -> Plan:

@@ -56,7 +56,7 @@ class TapeShard:
 
     def everywhere(self, allowed: Array) -> Array:
         """Every book as one candidate: what the index saves us from."""
-        return np.column_stack([self._books[:-1], self._books[1:]])[allowed]
+        return np.column_stack([self._books[:-1][allowed], self._books[1:][allowed]])
 
     def align(self, probe: Probe, spans: Array) -> Array:
         """Return rows of first frame, end, book, page, look cost and reading cost, no two overlapping."""
@@ -86,7 +86,7 @@ class TapeShard:
 
     @cached_property
     def _book_letters(self) -> Array:
-        bounds = self._letters[self._books // BLOCK].astype(np.int64)
+        bounds: Array = self._letters[self._books // BLOCK].astype(np.int64)
         bounds.flags.writeable = False  # as `_books` is, so that one compiled loop serves both
         return bounds
 

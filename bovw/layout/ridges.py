@@ -29,11 +29,11 @@ def _gutters(cells: Array) -> Array:
     """Mark blank channels that are several lines tall: no line crosses one."""
     blank = (cells < 12).astype(np.uint8)
     channel = np.ones((36 * _ROWS_A_SCALE + 1, 3), np.uint8)
-    channels = cv2.morphologyEx(blank, cv2.MORPH_OPEN, channel, borderValue=(0,))
+    channels = cv2.morphologyEx(blank, cv2.MORPH_OPEN, channel, borderValue=(0,)) > 0
     # In a heading, with nothing above or below, every space would be such a channel.
     beside = cv2.blur((cells > 40).astype(np.float32), (12 * _COLUMNS_A_SCALE, len(channel)))
     # The first and last lines of a column have little beside them too, so a gutter runs on past them.
-    return np.asarray(cv2.dilate(channels & (beside > 0.085), channel[:, :1]) & channels, bool)
+    return np.asarray((cv2.dilate((channels & (beside > 0.085)).view(np.uint8), channel[:, :1]) > 0) & channels)
 
 
 def _ridge_pieces(cells: Array, gutters: Array) -> list[Array]:

@@ -1,4 +1,4 @@
-"""What the published methods share at ingest: pages of descriptors, which become codes when first built into a shard."""
+"""What the published methods share at ingest: pages of descriptors, which become codes in a shard."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

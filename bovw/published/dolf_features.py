@@ -42,4 +42,4 @@ def _centres(levels: Array) -> Array:
     components = np.vstack(found)
     largest = np.argsort(-components[:, 2], kind="stable")[: 200 + levels.size * _POINTS_A_MEGAPIXEL // 10**6]
     points = np.rint(components[largest[components[largest, 2] >= _LEAST_AREA], :2]).astype(int)
-    return points[np.lexsort(points.T)]
+    return np.asarray(points[np.lexsort(points.T)])

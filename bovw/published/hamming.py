@@ -45,6 +45,7 @@ class Hamming(CodedMethod):
     def open(self, vocabulary: Arrays) -> "HammingEngine":
         return HammingEngine(self.encoder, vocabulary["codebook"].astype(np.float32))
 
+
 class HammingEngine(Engine[Array]):
     name, depth, calibration = "hamming", 50, (0.8, 0.015)
 
@@ -55,7 +56,9 @@ class HammingEngine(Engine[Array]):
         return HammingShard(arrays)
 
     def ways_to_see(self, picture: Array) -> list[Array]:
-        return list(_signs(np.array([_pooled(way.looks) for way in ways_to_see(picture, self._encoder)]), self._codebook))
+        return list(
+            _signs(np.array([_pooled(way.looks) for way in ways_to_see(picture, self._encoder)]), self._codebook)
+        )
 
 
 class HammingShard(WordShard[Array]):
@@ -68,7 +71,9 @@ class HammingShard(WordShard[Array]):
         for is_allowed, run in itertools.groupby(range(len(allowed)), allowed.__getitem__):
             first, end = bounds[(books := list(run))[0]], bounds[books[-1] + 1]
             if is_allowed and end > first:
-                distances, rows = faiss.knn_hamming(example[None], self.arrays["codes"][first:end], int(min(count, end - first)))
+                distances, rows = faiss.knn_hamming(
+                    example[None], self.arrays["codes"][first:end], int(min(count, end - first))
+                )
                 tables.append(self.best_words(1 - distances[0] / BITS, rows[0] + first, count, allowed))
         return np.vstack(tables)
 
@@ -81,6 +86,7 @@ def _pooled(frames: Array) -> Array:
     places = (np.arange(len(frames)) + 0.5) / len(frames) * _BINS - 0.5
     weights = np.exp(-0.5 * ((places - np.arange(_BINS)[:, None]) / 0.5) ** 2)
     return unit(unit(weights @ frames).ravel())
+
 
 def _signs(descriptors: Array, codebook: Array) -> Array:
     return np.packbits((descriptors - codebook[0]) @ codebook[1:].T > 0, axis=1)

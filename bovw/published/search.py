@@ -67,7 +67,9 @@ class Engine(ABC, Generic[Example]):
         else:
             ways = [way for way in [scope.ask_one("marked", query.shard, query.page, query.box)] if way is not None]
         if not ways:
-            raise BadCallError(f"nothing to search for was found in {'the image' if isinstance(query, Picture) else 'that box'}")
+            raise BadCallError(
+                f"nothing to search for was found in {'the image' if isinstance(query, Picture) else 'that box'}"
+            )
         way = max(ways, key=lambda way: self._run(way, 20, scope)[1][:3, _SCORE].sum()) if ways[1:] else ways[0]
         depth = max(self.depth, want.least)
         while True:
@@ -78,7 +80,9 @@ class Engine(ABC, Generic[Example]):
             depth *= 3
         for marks, certainty in ((want.right, _CERTAIN), (want.wrong, -np.inf)):
             for mark in marks:
-                hits[(shards == mark.shard) & (hits[:, _PAGE] == mark.page) & _inside(hits, mark.box), _SCORE] = certainty
+                hits[(shards == mark.shard) & (hits[:, _PAGE] == mark.page) & _inside(hits, mark.box), _SCORE] = (
+                    certainty
+                )
         kept = np.argsort(-hits[:, _SCORE], kind="stable")[: np.isfinite(hits[:, _SCORE]).sum()]
         confident = int((hits[:, _SCORE] >= 0).sum())
         kept = kept[: (count := want.count_for(confident))]

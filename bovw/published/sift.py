@@ -86,7 +86,9 @@ class SiftShard(WordShard[Word]):
         if (word := self.word_under(page, box)) is None or not self.arrays["words/points"][word]:
             return None
         rows = slice(*self._starts[word : word + 2])
-        return Word(unit(decode_parts(self.arrays["codes"][rows], self.codebook)), self.arrays["points/place"][rows].copy())
+        return Word(
+            unit(decode_parts(self.arrays["codes"][rows], self.codebook)), self.arrays["points/place"][rows].copy()
+        )
 
     def vote(self, example: Word, count: int, allowed: Array) -> Array:
         """The cosine of tf-idf vectors, with the square root of each count."""
@@ -101,9 +103,11 @@ class SiftShard(WordShard[Word]):
         stored = self._starts[words], self._starts[words + 1], self.arrays["points/place"]
         if self._engine.steps > 1:
             parts = _by_parts(self._histograms(example)[1:], self._engine.weights, *stored, self.arrays["terms"])
-            scores = (scores + 2*parts) / 3
+            scores = (scores + 2 * parts) / 3
         if self._engine.steps > 2:
-            scores = _total_scores(*example[:2], self.codebook, *stored, self.arrays["codes"]) + _HISTOGRAM_WEIGHT * scores
+            scores = (
+                _total_scores(*example[:2], self.codebook, *stored, self.arrays["codes"]) + _HISTOGRAM_WEIGHT * scores
+            )
         return self.word_hits(scores, words)
 
     def _histograms(self, word: Word) -> Array:

@@ -8,14 +8,7 @@ from bovw.arrays import Array, Arrays, Box, kernel, unit
 from bovw.layout.views import Sheet
 from bovw.method import Size
 from bovw.postings import Postings, count_below, invert, spans_of
-from bovw.published.keypoints import (
-    KeypointMethod,
-    fit_tree,
-    mutual_matches,
-    point_columns,
-    points_in,
-    visual_words,
-)
+from bovw.published.keypoints import KeypointMethod, fit_tree, mutual_matches, point_columns, points_in, visual_words
 from bovw.published.quantiser import decode_parts, distance_tables
 from bovw.published.search import Engine, Shard
 from bovw.published.surf_features import Detect, photograph_features, root_sift_features, surf_features
@@ -99,12 +92,15 @@ class PhotographShard(Shard[Part]):
             rows, points = points_in(self.arrays, page, (0, 0, 65536, 65536))
             cosines = example.descriptors @ unit(decode_parts(self.arrays["codes"][rows], self.codebook)).T
             ours, theirs = mutual_matches(cosines, 0.5).T
-            best, zoom = np.argsort(-cosines[ours, theirs], kind="stable")[:_MOST_MATCHES], self.arrays["zooms"][page]
+            best, zoom = (
+                np.argsort(-cosines[ours, theirs], kind="stable")[:_MOST_MATCHES],
+                float(self.arrays["zooms"][page]),
+            )
             pairs = example.points[ours[best]] @ (1, 1j), points[theirs[best]] @ (1, 1j)
-            agreeing, turn, shift = _agreement(*pairs, _TOLERANCE / zoom, zoom * np.hypot(*example.size))
+            agreeing, turn, shift = _agreement(pairs[0], pairs[1], _TOLERANCE / zoom, zoom * np.hypot(*example.size))
             if agreeing > 2:
-                corners = (np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * example.size) @ (1, 1j) * turn + shift
-                low, high = (np.array([extreme(corners.real), extreme(corners.imag)]).clip(0) for extreme in (min, max))
+                places = example.points @ (1, 1j) * turn + shift
+                low, high = (np.array([extreme(places.real), extreme(places.imag)]).clip(0) for extreme in (min, max))
                 hits.append(self.hits([agreeing], np.array([page]), np.rint([*low, *(high - low)])))
         return np.vstack(hits)
 

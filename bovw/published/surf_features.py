@@ -16,8 +16,6 @@ _PAD = 40
 _MOST_SIDE = 2000
 _ARCS, _WINDOW = 72, 12
 _SAMPLES = 24
-_SPACING = 1.0
-_POWER = 1.0
 _BLUR = 1.0
 
 
@@ -51,8 +49,8 @@ def surf_features(image: Array, count: int) -> tuple[Array, Array]:
 
     padded = cv2.copyMakeBorder(image, _PAD, _PAD, _PAD, _PAD, cv2.BORDER_CONSTANT, value=(128,))
     points = interest_points(padded.astype(float), 4, 6, 1)
-    points = points[np.argsort(-points[:, 3] * points[:, 2] ** _POWER, kind="stable")[:count]]
-    sums = _described(cv2.integral(padded), points, _SPACING)
+    points = points[np.argsort(-points[:, 3] * points[:, 2], kind="stable")[:count]]
+    sums = _described(cv2.integral(padded), points)
     return points[:, [1, 0]] - _PAD, unit(np.sign(sums) * np.sqrt(np.abs(sums)))
 
 
@@ -63,7 +61,9 @@ def _haar(integral: Array, x: float, y: float, half: int) -> tuple[float, float]
     top, middle, bottom = integral[row - half], integral[row], integral[row + half]
     left, right = column - half, column + half
     corners = bottom[right] + bottom[left] - top[right] - top[left] - 2 * (bottom[column] - top[column])
-    return float(corners), float(bottom[right] - bottom[left] + top[right] - top[left] - 2 * (middle[right] - middle[left]))
+    return float(corners), float(
+        bottom[right] - bottom[left] + top[right] - top[left] - 2 * (middle[right] - middle[left])
+    )
 
 
 @fast_kernel
@@ -72,7 +72,8 @@ def _direction(integral: Array, x: float, y: float, scale: float, half: int) -> 
     arcs = np.zeros(_ARCS, np.complex128)
     for down in range(-6, 7):
         for across in range(-6, 7):
-            if (square := down * down + across * across) <= 36:
+            square = down * down + across * across
+            if square <= 36:
                 along, aside = _haar(integral, x + across * scale, y + down * scale, half)
                 arc = int((np.arctan2(aside, along) / (2 * np.pi) + 1) * _ARCS) % _ARCS
                 arcs[arc] += complex(along, aside) * np.exp(-square / 12.5)
@@ -86,8 +87,8 @@ def _direction(integral: Array, x: float, y: float, scale: float, half: int) -> 
 
 
 @fast_kernel
-def _described(integral: Array, points: Array, spacing: float) -> Array:
-    """Sum Haar responses and their sizes, along the keypoint's direction and across it, in 4 by 4 overlapping regions."""
+def _described(integral: Array, points: Array) -> Array:
+    """Sum Haar responses and their sizes, along and across the keypoint's direction, in 4 by 4 overlapping regions."""
     steps, middles = np.arange(_SAMPLES) - (_SAMPLES - 1) / 2, (np.arange(4) - 1.5) * 5
     weights = np.exp(-((steps - middles.reshape(4, 1)) ** 2) / 12.5 - middles.reshape(4, 1) ** 2 / 112)
     sums, responses = np.zeros((len(points), 4, 4, 4), np.float32), np.zeros((4, _SAMPLES, _SAMPLES))
@@ -97,7 +98,7 @@ def _described(integral: Array, points: Array, spacing: float) -> Array:
         turn, half = _direction(integral, x, y, scale, min(round(2 * scale), most)), min(round(scale), most)
         for row in range(_SAMPLES):
             for column in range(_SAMPLES):
-                place = complex(steps[column], steps[row]) * turn * scale * spacing
+                place = complex(steps[column], steps[row]) * turn * scale
                 along, aside = _haar(integral, x + place.real, y + place.imag, half)
                 response = complex(along, aside) * turn.conjugate()
                 responses[0, row, column], responses[1, row, column] = response.real, abs(response.real)

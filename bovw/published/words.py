@@ -30,7 +30,8 @@ def words_of(sheet: Sheet, encoder: Encoder) -> Words:
         boxes = np.column_stack([page[f"boxes/{side}"] for side in "xywh"])
     else:
         boxes = boxes_of(spans, *Ground.of(page))
-    spans, boxes = (array[spans[:, 1] > spans[:, 0]] for array in (spans, boxes.clip(0, 65535).astype(np.uint16)))
+    inked = spans[:, 1] > spans[:, 0]
+    spans, boxes = spans[inked], boxes[inked].clip(0, 65535).astype(np.uint16)
     arrays = {f"words/{side}": boxes[:, n] for n, side in enumerate("xywh")}
     arrays |= {"word_counts": np.array([len(spans)], np.int32), "legibility": page["legibility"]}
     return Words(arrays, spans, np.hstack([np.zeros((STRIP_HEIGHT, 0), np.uint8), *(s.ink for s in strips)]), looks)

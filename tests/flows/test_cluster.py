@@ -9,11 +9,11 @@ from wordspot import Library
 
 
 def test_index_and_scans_in_an_object_store(ingest, cluster, minio, tmp_path):
-    scans = Store(f"{minio[0]}/scans")
+    scans = Store(f"{minio}/scans")
     scans.write("book/1.png", (write_book(tmp_path, "tiger") / "1.png").read_bytes())
     printed("elephant")[0].save(tmp_path / "book.pdf", resolution=200)
     scans.write("book.pdf", (tmp_path / "book.pdf").read_bytes())
-    library = ingest(scans.location, index=f"{minio[0]}/index")
+    library = ingest(scans.location, index=f"{minio}/index")
     assert ingest(scans.location, index=library.store.location).report.unchanged == 2
     library.remove("book", purge=True)
     library.reindex(cluster=cluster)

@@ -15,7 +15,7 @@ TYPES = sampled_from(["u1", "u2", "i4", "i8", "f2", "f4"])
 
 
 @settings(max_examples=25)
-@given(arrays(TYPES, array_shapes(min_side=0)), arrays(sampled_from(["i4", "i8", "f4"]), integers(0, 3000)))
+@given(arrays(TYPES, array_shapes(min_side=0)), arrays(TYPES, integers(0, 3000)))
 def test_arrays_come_back_as_they_went(tmp_path_factory, block, column):
     store = Store(str(tmp_path_factory.mktemp("bundle")))
     write_bundle(store, "b", {"block": block, "table/column": column}, {})

@@ -1,4 +1,4 @@
-"""Measure mAP and precision at k on your own labelled pages."""
+"""Measure mAP, mean average recall and precision at k on your own labelled pages."""
 
 import argparse
 import json
@@ -32,7 +32,7 @@ def run(options: argparse.Namespace) -> int:
     if options.json:
         print(json.dumps(report))
         return 0
-    print(" " * 8 + "".join(f"{name:>11}" for name in report["typed"]))
+    print(" " * 8 + "".join(f"{name:>11}" for name in next(iter(report.values()))))
     for kind, figures in report.items():
         print(f"{kind:8}" + "".join(f"{value:>11}" for value in figures.values()))
     return 0

@@ -17,7 +17,7 @@ def tape_of(text):
 
 
 def cost(query, text):
-    return float(readings.match(tape_of(text), spell_query(query, TOKENS).chain)[0].min())
+    return float(readings.match(tape_of(text), *spell_query(query, TOKENS).chain, False, False)[0].min())
 
 
 @given(st.integers(0, 1000))

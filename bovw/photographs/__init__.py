@@ -1,0 +1,1 @@
+"""Text in photographs: an SVM over windows proposes it, and letters found by MSER confirm it."""

@@ -1,0 +1,24 @@
+# For sites that run Prefect work pools, in place of `wordspot schedule`. The pool's workers need wordspot installed.
+#     prefect deploy --all --prefect-file deploy/prefect.yaml
+name: wordspot
+pull: []
+
+definitions:
+  common: &common
+    work_pool: { name: wordspot, job_variables: { env: { PYTHONSAFEPATH: "1" } } }
+    concurrency_limit: { limit: 1, collision_strategy: CANCEL_NEW }
+    parameters:
+      settings:
+        index: /var/lib/wordspot/index
+        sources: [/srv/scans]
+        settle_minutes: 15
+
+deployments:
+  - <<: *common
+    name: nightly
+    entrypoint: flows.scheduled.nightly_ingest
+    schedules: [{ cron: "0 2 * * *", timezone: UTC }]
+  - <<: *common
+    name: weekly
+    entrypoint: flows.scheduled.periodic_reindex
+    schedules: [{ cron: "0 14 * * 0", timezone: UTC }]
