@@ -63,6 +63,7 @@ class Trials:
         fault(driver.pid)
         driver.join(300)
         assert not driver.is_alive(), "the driver hangs"
+        assert driver.exitcode in (0, -signal.SIGKILL), "the driver ended in a traceback"
         mend()
         before, after, left = self._before[operation], self._after[operation], _contents(index)
         assert all(left.get(book) in (before.get(book), after[book]) for book in after), left

@@ -1,10 +1,23 @@
-"""Gradient frames: which way the edges of the ink face, in any script and with no training."""
+"""Gradient frames, the baseline for scripts that the encoder never saw: which way the edges of the ink face."""
+
+from collections import Counter, defaultdict
+from pathlib import Path
 
 import cv2
 import numpy as np
+from sklearn.decomposition import PCA
 
-from bovw.arrays import Array, kernel
+from bovw.arrays import Array, Box, kernel, unit
+from bovw.frames import looks
+from bovw.frames.encoder import Encoder
 from bovw.geometry import FRAME_STEP, STRIP_HEIGHT
+from bovw.layout.views import Sheet, View
+from bovw.published.words import words_of
+from storage.boxes import read_words
+from storage.encoders import shipped_encoder
+from storage.sources.images import Wish
+from storage.sources.reading import read_file
+from wordspot.evaluation import spelling_of
 
 _ROWS, _DIRECTIONS = 7, 8
 COLUMN_SIZE = _ROWS * _DIRECTIONS
@@ -42,3 +55,48 @@ def _pool(across: Array, down: Array) -> Array:
             pooled[frame + 1, row, axis] += straight * later
             pooled[frame + 1, row, diagonal] += oblique * later
     return pooled[1:-1]
+
+
+def _gradient_looks(columns: list[Array]) -> list[Array]:
+    """Join five neighbouring columns, and keep the main axes, each divided by the fourth root of its variance."""
+    joined = [np.hstack([np.pad(word, ((2, 2), (0, 0)))[n : n + len(word)] for n in range(5)]) for word in columns]
+    axes = PCA(looks.SIZE, random_state=0).fit(np.vstack(joined[::5]))
+    return [unit((word - axes.mean_) @ axes.components_.T / axes.explained_variance_**0.25) for word in joined]
+
+
+def _mean_precision(words: list[Array], texts: Array) -> float:
+    def cost(first: Array, second: Array) -> float:
+        if not 0.7 < len(first) / len(second) < 1.43:
+            return 1
+        return (
+            1
+            - np.vdot(first, second[looks.pair_frames(first, second)]) / len(first)
+            + 0.2 * abs(len(first) / len(second) - 1)
+        )
+
+    counts, scores = Counter(texts.tolist()), []
+    repeated = [number for number, text in enumerate(texts) if counts[text] >= 5 and len(text) >= 3]
+    for query in np.random.default_rng(0).permutation(repeated)[:100]:
+        order = np.argsort([cost(words[query], word) for word in words])
+        ranks = np.flatnonzero(texts[order[order != query]] == texts[query]) + 1
+        scores.append((np.arange(1, len(ranks) + 1) / ranks).mean())
+    return float(np.mean(scores))
+
+
+def compare_frames(labelled_set: Path) -> dict[str, float]:
+    """Return the mAP of each kind of frame under one plain, exhaustive alignment, with boxes given."""
+    encoder, pages = Encoder(shipped_encoder()), defaultdict[str, dict[Box, str]](dict)
+    for word in read_words(labelled_set / "truth.tsv", labelled=True):
+        pages[word.page[0]][word.box] = spelling_of(word.text)
+    columns, network, texts = [], [], []
+    for file, labels in pages.items():
+        found = words_of(Sheet(View.of(read_file(labelled_set / "pages" / file, Wish()).grey), list(labels)), encoder)
+        boxes, page = (
+            zip(*(found.arrays[f"words/{side}"].tolist() for side in "xywh"), strict=True),
+            gradient_columns(found.ink),
+        )
+        texts += [labels.get(box, "") for box in boxes]
+        columns += [page[first:end] for first, end in found.spans]
+        network += [found.looks[first:end] for first, end in found.spans]
+    kinds = {"Gradient frames": _gradient_looks(columns), "Network frames": network}
+    return {kind: _mean_precision(words, np.array(texts)) for kind, words in kinds.items()}

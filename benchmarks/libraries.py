@@ -71,13 +71,17 @@ def _print_book(folder: Path, lexicon: list[str], fonts: list[Path], number: int
     return pd.DataFrame(rows, columns=["size", "book", "page", "x", "y", "w", "h", "text"])
 
 
+def linked_copy(index: Path, copy: Path) -> Path:
+    shutil.rmtree(copy, ignore_errors=True)
+    return shutil.copytree(index, copy, copy_function=lambda old, new: Path(new).hardlink_to(old))
+
+
 def multiply_library(index: Path, larger: Path, times: int) -> None:
     """Add books that have no page images. Each word joins the halves of two printed ones of one book.
 
     Four in five join two printings of one word, which keeps the frequencies, and the others make new words.
     """
-    shutil.copytree(index, larger, copy_function=lambda old, new: Path(new).hardlink_to(old))
-    store = Store(str(larger))
+    store = Store(str(linked_copy(index, larger)))
     catalogue = Catalogue(store, snapshots.require_latest(store))
     with ProcessPoolExecutor() as pool:
         shards = list(pool.map(partial(_spliced_shard, store), range((times - 1) * len(catalogue.shards))))

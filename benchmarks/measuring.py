@@ -1,5 +1,6 @@
 """Run commands and count what they cost, all their processes included. Print tables for the docs."""
 
+import json
 import os
 import sys
 import tempfile
@@ -21,19 +22,22 @@ class Cost(NamedTuple):
     seconds: float
     cpu_seconds: float
     peak_mb: float
-    """Of the largest process."""
+    """Of all its processes together, less the files that they map."""
+    largest_mb: float
+    """Of the largest one."""
 
 
 def run(*command: object, env: Mapping[str, str] | None = None) -> Cost:
     """The system counts only children that were waited for, so the others are looked at as they run."""
-    started, cpu, peak = time.perf_counter(), dict[int, float](), 0
+    started, cpu, peak, largest = time.perf_counter(), dict[int, float](), 0, 0
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         process = psutil.Popen(list(map(str, command)), stdout=output, stderr=errors, env={**os.environ, **(env or {})})
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             with suppress(psutil.Error):
-                for child in process.children(recursive=True):
-                    cpu[child.pid], peak = sum(child.cpu_times()[:2]), max(peak, child.memory_info().rss)
-                cpu[process.pid] = sum(process.cpu_times()[:2])
+                family = [process, *process.children(recursive=True)]
+                cpu |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
+                held = [memory.rss - memory.shared for memory in map(psutil.Process.memory_info, family)]
+                peak, largest = max(peak, sum(held)), max(largest, *held)
             time.sleep(min(_LOOK_EVERY, (time.perf_counter() - started) / 50))
         seconds, usage = time.perf_counter() - started, ended[2]
         output.seek(0)
@@ -41,11 +45,17 @@ def run(*command: object, env: Mapping[str, str] | None = None) -> Cost:
         if os.waitstatus_to_exitcode(ended[1]) not in (0, 3):
             sys.exit(f"{' '.join(map(str, command))[:300]} failed: {errors.read()[-2000:]}")
         cpu_seconds = max(sum(cpu.values()), usage.ru_utime + usage.ru_stime)
-        return Cost(output.read(), seconds, cpu_seconds, peak / 1e6)
+        return Cost(output.read(), seconds, cpu_seconds, peak / 1e6, largest / 1e6)
 
 
 def wordspot(*arguments: object) -> Cost:
     return run(WORDSPOT, *arguments)
+
+
+def score(data: Path, labelled_set: Path, *options: object, command: str = WORDSPOT) -> dict[str, Any]:
+    """Measure from outside, with the scorer that lies beside the labelled sets."""
+    scorer = data.parent / "bench" / "score.py"
+    return dict(json.loads(run(sys.executable, scorer, labelled_set, "--command", command, *options).output))
 
 
 def milliseconds(ask: Callable[[Any], object], questions: Iterable[Any]) -> list[float]:

@@ -1,9 +1,8 @@
-"""Print labelled, worn books in fonts or scripts that the encoder never saw.
+"""Print labelled, worn books in fonts or scripts that the encoder never saw, and measure search in them.
 
-    python -m benchmarks.synthetic FOLDER [BOOK...]
+    python -m benchmarks.synthetic DATA FOLDER
 
-Each book gets pages/ and truth.tsv, which `wordspot eval` reads. Needs the fonts and word lists that
-`training/run --fetch-only` gathers.
+Needs the fonts and word lists that `training/run --fetch-only` gathers.
 """
 
 import sys
@@ -14,6 +13,8 @@ import numpy as np
 import regex
 from PIL import Image
 
+from benchmarks.gradients import compare_frames
+from benchmarks.measuring import print_table, score
 from wordspot.demo.press import Press
 
 WORK = Path(__file__).parent.parent / ".training"
@@ -69,6 +70,17 @@ def print_book(book: str, folder: Path) -> None:
     (folder / "truth.tsv").write_text("\n".join(rows) + "\n")
 
 
+def main(data: Path, folder: Path) -> None:
+    rows = []
+    for book in HELD_OUT_FONTS | UNSEEN_SCRIPTS:
+        if not (folder / book / "truth.tsv").exists():
+            print_book(book, folder / book)
+        kinds = ["example"] if book in UNSEEN_SCRIPTS else ["example", "typed"]
+        found = score(data, folder / book, "--ask", ",".join(kinds))
+        rows.append({"Book": book, "Words": found["words"]} | {kind.title(): found[kind]["mAP"] for kind in kinds})
+        rows[-1] |= compare_frames(folder / book) if book in UNSEEN_SCRIPTS else {}
+    print_table(rows)
+
+
 if __name__ == "__main__":
-    for name in sys.argv[2:] or [*HELD_OUT_FONTS, *UNSEEN_SCRIPTS]:
-        print_book(name, Path(sys.argv[1]) / name)
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -54,9 +54,15 @@ def connect(settings: Settings) -> Iterator[Workers]:
 
 def check_reach(client: Client, store: Store, encoder: str | None, locations: list[str]) -> None:
     """Fail now, and by name, if a worker can't see the index or a source."""
-    for worker, problem in client.run(_reach_problem, store, encoder, locations).items():
+    for worker, problem in _on_each(client, _reach_problem, store, encoder, locations).items():
         if problem:
             raise WordspotError(f"the worker {worker} {problem}")
+
+
+def _on_each(client: Client, function: Callable[..., Any], *arguments: Any) -> dict[str, Any]:
+    """Return each worker's answer or error. One that dies just now is no reason to stop."""
+    answers = client.run(function, *arguments, on_error="return")
+    return {worker: answer for worker, answer in answers.items() if not isinstance(answer, OSError)}
 
 
 def _reach_problem(store: Store, encoder: str | None, locations: list[str]) -> str | None:
@@ -116,7 +122,7 @@ def join(settings: Settings, direct_to_workers: bool = False) -> Iterator[Client
             client.wait_for_workers(1, timeout=6 * _PATIENCE)
         except TimeoutError as error:
             raise WordspotError(f"the Dask scheduler at {address} has no workers") from error
-        for worker, theirs in client.run(version, "wordspot", on_error="return").items():
+        for worker, theirs in _on_each(client, version, "wordspot").items():
             if theirs != version("wordspot"):
                 has = f"wordspot {theirs}" if isinstance(theirs, str) else "no wordspot"
                 raise WordspotError(f"the worker {worker} has {has}, and this is {version('wordspot')}")

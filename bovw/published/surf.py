@@ -15,9 +15,10 @@ from bovw.published.surf_features import Detect, photograph_features, root_sift_
 from bovw.vocabulary import Spread, Vocabulary, branching_for
 
 _SIDE, _POINTS = 640, 1300
-_QUERY_SIDE, _QUERY_POINTS = 400, 500
+_QUERY_SIDES, _QUERY_POINTS = (260, 460), 500
+"""A query may show a small part of a photograph or all of it, so it is tried at two sizes."""
 _PROBES = 12
-_SHARPNESS = 14.0
+_SHARPNESS = 45.0
 _TOLERANCE = 6
 """How far a match may miss, in the pixels of the resized photograph."""
 _MOST_MATCHES, _MOST_SEEDS = 150, 60
@@ -61,8 +62,9 @@ class PhotographEngine(Engine[Part]):
         return PhotographShard(arrays, self._tree)
 
     def ways_to_see(self, picture: Array) -> list[Part]:
-        points, descriptors, _ = photograph_features(picture, _QUERY_SIDE, _QUERY_POINTS, self._detect)
-        return [Part(descriptors, points, np.array(picture.shape[::-1]))] if len(points) > 2 else []
+        size = np.array(picture.shape[::-1])
+        ways = (photograph_features(picture, side, _QUERY_POINTS, self._detect) for side in _QUERY_SIDES)
+        return [Part(descriptors, points, size) for points, descriptors, _ in ways if len(points) > 2]
 
 
 class PhotographShard(Shard[Part]):
