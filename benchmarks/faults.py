@@ -50,9 +50,11 @@ class Trials:
         for operation in OPERATIONS:
             self._before[operation] = _contents(str(shutil.copytree(index, folder / operation)))
             for location in (self._copy(operation, str(folder / f"warm-{operation}")), index):
-                driver, started = self._start(operation, location), time.monotonic()
+                driver, started = self._start(operation, location), time.time()
                 driver.join()
-                self._seconds[operation] = time.monotonic() - started
+            # What follows the last change to the files is not worth a kill.
+            changed = max(Path(index, part).stat().st_mtime for part in ("snapshots", "shards"))
+            self._seconds[operation] = 1.1 * (changed - started)
             self._after[operation] = _contents(index)
 
     def run(self, operation: str, moment: float, fault: Fault, index: str, mend: Callable[[], object] = str) -> str:

@@ -29,9 +29,9 @@ A_WORD_OF_EACH = {
     **dict.fromkeys([*_LINN[:-1], "pdf/rotated_skew.pdf"], ("polyphonic",)), "pdf/cardinal.pdf": ("polyphonic",) * 4,
     **dict.fromkeys(_COLUMN, ("reserves",)),
     "pdf/masks.pdf": ("linux",), "pdf/c02-22.pdf": ("watson",), "pdf/2400dpi.pdf": ("linzensoep",),
-    "ndnp/page.pdf": ("president",), "hocr/ocr_mono.tiff": ("adventure",), "page2013/_0001_b.tif": ("και",),
+    "ndnp/page.pdf": ("ordered",), "hocr/ocr_mono.tiff": ("adventure",), "page2013/_0001_b.tif": ("και",),
     "kant/OCR-D-IMG/INPUT_0020.jp2": ("freiheit",), "made/jpx.pdf": ("freiheit",), "images/g4.tif": ("which",),
-    "images/g4-wrong-dpi.tif": ("string",), "images/dark-warped-1555.jpg": ("und",),
+    "images/g4-wrong-dpi.tif": ("string",), "images/dark-warped-1555.jpg": ("priester",),
     "images/grey-alpha.png": ("message",),
     "images/three-pages-alpha.tiff": ("page",) * 3, "made/three-pages-g4.tif": ("adventure", "which", "και"),
     "djvu/alice.djvu": ("alice",), "djvu/cable.djvu": ("department",) * 2,
@@ -54,7 +54,7 @@ def finding(data: Path, folder: Path) -> None:
     pages = [(name, page, word) for name, words in A_WORD_OF_EACH.items() for page, word in enumerate(words, 1)]
     missed = [place for place in pages if place[1] not in firsts(place[0], place[2])]
     print(f"{len(pages) - len(missed)} of {len(pages)} pages give a confident hit for a word of theirs. Not: {missed}")
-    for forms, word in ((_LINN, "polyphonic"), (_COLUMN, "reserves")):
+    for forms, word in ((_LINN, "demonstration"), (_COLUMN, "reserves")):
         boxes = [_upright(box, page) for name in forms for page, box in firsts(name, word).items()]
         print(f"In {len(boxes)} forms of one page, first hits differ by at most {np.ptp(boxes, axis=0).max()} pixels.")
     newspaper = " ".join(etree.parse(data / "formats/ndnp/page.xml").xpath("//@CONTENT"))

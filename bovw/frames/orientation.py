@@ -14,8 +14,8 @@ from bovw.layout.strips import Layout
 from bovw.layout.views import Sheet, View
 
 _PLAINLY_UPRIGHT = 0.45
-_LEAST_GAIN = 0.12
-"""A turn must read this much better, or pages in a script that the encoder lacks would be turned at random."""
+_LEAST_GAIN, _LEAST_TURNED = 0.12, 0.4
+"""A turn must read this much better, and this well, or pages in an unfamiliar hand would be turned at random."""
 _DOUBT = 8
 """As many unsure letters are added to each count, so that a few lucky marks don't pass for text."""
 _SAMPLE_STRIPS = 6
@@ -45,7 +45,7 @@ def read_upright(sheet: Sheet, encoder: Encoder) -> Read:
         if odds > 2.5 and len(tries[-1].layout.strips) > 5 and tries[-1].legibility > best.legibility:
             return tries[-1]
     turned = max(tries, key=lambda read: read.legibility, default=best)
-    return turned if turned.legibility > best.legibility + _LEAST_GAIN else best
+    return turned if turned.legibility > max(best.legibility + _LEAST_GAIN, _LEAST_TURNED) else best
 
 
 def legibility(readings: Array) -> float:
