@@ -111,7 +111,7 @@ def _spliced_shard(store: Store, seed: int) -> str:
         books.append(BookRecord("spliced", f"{seed}-{row:03}", "1", "{}", len(pages), len(contents[-1]), 0, len(cuts)))
         pages += [PageRecord("", book=row, width=2 * len(page["codes"]), height=60) for page in contents[-1]]
     built, name = method.build(contents, catalogue.vocabulary.arrays()), uuid.uuid4().hex
-    write_shard(store, name, built, books, pages, original.bundle.facts | {"misfit": float(built.pop("misfit")[0])})
+    write_shard(store, name, built, books, pages, original.bundle.facts)
     return name
 
 

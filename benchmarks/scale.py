@@ -8,7 +8,7 @@ The steps are build, latency, peers, hidden and features. FOLDER keeps the libra
 import shlex
 import shutil
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ import psutil
 from PIL import Image
 
 from benchmarks.libraries import SIZES, linked_copy, multiply_library, print_library, sources_for
-from benchmarks.measuring import WORDSPOT, bytes_in, milliseconds, print_table, run, score, wordspot
+from benchmarks.measuring import WORDSPOT, Cost, bytes_in, milliseconds, print_table, run, score, wordspot
 from benchmarks.peers import Peers, Place
 from storage.boxes import read_words
 from tests.support import free_port, running
@@ -30,7 +30,7 @@ from wordspot.latency import plot_against_words
 
 _MILLION, _LARGEST = SIZES[-1], 10 * SIZES[-1]
 _PAPER_MS = dict(zip(SIZES, (50, 209, 411, 700), strict=True))
-_QUERIES, _TOP = 300, 20
+_QUERIES, _WARM_UP, _TOP = 300, 100, 20
 _PLOT = Path(__file__).parent.parent / "docs" / "latency.svg"
 
 
@@ -41,7 +41,7 @@ class Scale:
         self._labels = print_library(folder, left_out=real)
         # Drawn by occurrence, so that common words are asked for as often as they stand in the books.
         smallest = self._labels[(self._labels["size"] == SIZES[0]) & (self._labels.text.str.len() >= 3)]
-        self._asked = list(smallest.sample(_QUERIES, random_state=0).itertuples())
+        self._asked = list(smallest.sample(_WARM_UP + _QUERIES, random_state=0).itertuples())
 
     def index(self, size: int) -> Path:
         return self._folder / f"index-{size}"
@@ -53,22 +53,24 @@ class Scale:
             cost = wordspot("ingest", *sources_for(self._folder, size), "--index", index, "--workers", workers)
             status = Library(index).status()
             rows.append({"Words": status["words"], "Pages": status["pages"], "Workers": workers})
-            rows[-1] |= {"Seconds": cost.seconds, "Peak MB": cost.peak_mb, "Index MB": bytes_in(index) / 1e6}
+            rows[-1] |= {"Seconds": cost.seconds, "Peak MB": _peaks(cost), "Index MB": bytes_in(index) / 1e6}
             if workers == 2 and size in (SIZES[1], _MILLION):
                 cost = wordspot("reindex", "--index", linked_copy(index, self._folder / "spare"), "--workers", workers)
-                rows[-1] |= {"Reindex seconds": cost.seconds, "Reindex peak MB": cost.peak_mb}
+                rows[-1] |= {"Reindex seconds": cost.seconds, "Reindex peak MB": _peaks(cost)}
         print_table(rows)
         multiply_library(self.index(_MILLION), self.index(_LARGEST), 10)
 
     def latency(self) -> None:
         rows, lines = [], dict[str, list[tuple[int, float]]]()
-        for size in (*SIZES, _LARGEST):
-            library = Library(self.index(size))
+        libraries = {size: Library(self.index(size)) for size in (*SIZES, _LARGEST)}
+        times = self._in_turns(
+            {(size, kind): ask for size in libraries for kind, ask in _kinds(libraries[size]).items()}
+        )
+        for size, library in libraries.items():
             status = library.status()
             rows.append({"Words": status["words"], "Shards": status["shards"], "MB": status["bytes"] / 1e6})
-            for kind, ask in _kinds(library).items():
-                milliseconds(ask, self._asked[:20])
-                median, slow = np.percentile(milliseconds(ask, self._asked), [50, 99])
+            for kind in _kinds(library):
+                median, slow = np.percentile(times[size, kind], [50, 99])
                 rows[-1] |= {f"{kind}, median ms": median, f"{kind}, p99 ms": slow}
                 lines.setdefault(kind, []).append((status["words"], median))
             rows[-1]["The paper's ms"] = _PAPER_MS.get(size, "")
@@ -76,7 +78,6 @@ class Scale:
         _PLOT.write_bytes(plot_against_words(lines | {"Shekhar and Jawahar, 2012": [*_PAPER_MS.items()]}, "svg"))
 
     def peers(self) -> None:
-        """Turns are taken, so that a noisy moment slows all alike."""
         library, counts = Library(self.index(_MILLION)), self._labels.text.value_counts()
         peers, ours = Peers(library.shelf.catalogue), _kinds(library)
         on_page = pd.DataFrame(peers.places, columns=["book", "page", "box"]).groupby(["book", "page"]).indices
@@ -95,10 +96,7 @@ class Scale:
             name: np.mean([self._precision(ask(word, 100), word.text, counts[word.text]) for word in judged])
             for name, ask in systems.items()
         }
-        times: dict[str, list[float]] = {name: [] for name in systems}
-        for first in range(0, _QUERIES, 50):
-            for name, ask in systems.items():
-                times[name] += milliseconds(ask, self._asked[first : first + 50])
+        times = self._in_turns(systems)
         exact = np.median(times["FAISS, exact scan"])
         print_table(
             [
@@ -156,6 +154,14 @@ class Scale:
         print_table([{"": name, "Median ms": np.median(ms), "Slowest": max(ms)} for name, ms in times.items()])
         print(f"The server holds {served:,.0f} MB, with an index of {bytes_in(index) / 1e6:,.0f} MB.\n")
 
+    def _in_turns(self, systems: Mapping[Any, Callable[[Any], object]]) -> dict[Any, list[float]]:
+        """Taking turns, all are slowed alike by a noisy moment. Other words first warm each system up."""
+        times: dict[Any, list[float]] = {name: [] for name in systems}
+        for first in range(0, len(self._asked), 50):
+            for name, ask in systems.items():
+                times[name] += milliseconds(ask, self._asked[first : first + 50])
+        return {name: ms[_WARM_UP:] for name, ms in times.items()}
+
     @cached_property
     def _boxes(self) -> dict[tuple[str, int, str], list[tuple[int, ...]]]:
         boxes: dict[tuple[str, int, str], list[tuple[int, ...]]] = {}
@@ -169,6 +175,10 @@ class Scale:
     def _precision(self, places: Sequence[Place], text: str, total: int) -> float:
         ranks = np.flatnonzero([self._is_right(place, text) for place in places])[:total] + 1
         return float((np.arange(1, len(ranks) + 1) / ranks).sum() / total)
+
+
+def _peaks(cost: Cost) -> str:
+    return f"{cost.largest_mb:,.0f} / {cost.peak_mb:,.0f}"
 
 
 def _kinds(library: Library) -> dict[str, Callable[..., list[Place]]]:

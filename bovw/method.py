@@ -1,10 +1,10 @@
 """What a method must offer to run through the flows, the storage and the server."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol
 
-from bovw.arrays import Arrays
+from bovw.arrays import Array, Arrays
 from bovw.errors import BadCallError
 from bovw.fleet import Scope
 from bovw.layout.views import Sheet
@@ -64,7 +64,7 @@ class Method(Protocol):
     def fit(self, pages: Sequence[Arrays], size: Size, spread: Spread) -> Arrays:
         """Train the vocabulary, from a sample of pages, for a library of about this size."""
 
-    def build(self, books: Sequence[Sequence[Arrays]], vocabulary: Arrays) -> Arrays:
+    def build(self, books: Sequence[Sequence[Arrays]], vocabulary: Arrays) -> Mapping[str, Array]:
         """Join the pages of some books into a shard with its postings."""
 
     def open(self, vocabulary: Arrays) -> Engine: ...

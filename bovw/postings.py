@@ -1,6 +1,7 @@
 """An inverted index from terms to positions, and voting in it for where a query lies."""
 
 import threading
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,12 +27,14 @@ class Postings(NamedTuple):
         return columns | {f"{table}_terms": self.terms, f"{table}_starts": self.starts}
 
 
-def invert(terms: Array, positions: Array) -> Postings:
-    keys = terms.astype(np.int64) << 32 | positions
-    keys.sort()
-    ordered = (keys >> 32).astype(np.int32)
-    firsts = np.flatnonzero(np.diff(ordered, prepend=np.int32(-1)))
-    return Postings(ordered[firsts], np.append(firsts, len(keys)).astype(np.int32), keys.astype(np.int32))
+def invert(terms: Sequence[Array], positions: Sequence[Array]) -> Postings:
+    """Both come in pieces."""
+    pairs = np.empty((sum(map(len, terms)), 2), "<i4")
+    np.concatenate(positions, out=pairs[:, 0])
+    np.concatenate(terms, out=pairs[:, 1])
+    pairs.view("<i8").ravel().sort()
+    firsts = np.flatnonzero(np.append(True, pairs[1:, 1] != pairs[:-1, 1])[: len(pairs)])
+    return Postings(pairs[firsts, 1], np.append(firsts, len(pairs)).astype(np.int32), pairs[:, 0].copy())
 
 
 def rarity(terms: Array, term_count: int) -> Array:

@@ -1,15 +1,18 @@
 """A vocabulary of visual words: a two-level tree of MiniBatchKMeans nodes over unit vectors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bovw.arrays import Array, Arrays, fast_kernel
 
-Spread = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
+Spread = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 """Like `map`, but free to run its calls side by side."""
+Decode = Callable[[Array], Array]
+"""From codes to their vectors, which are too large to hold all at once."""
 
+_CHUNK = 1 << 15
 _MOST_BRANCHES = 256
 SAMPLES_A_LEAF = 20
 
@@ -34,17 +37,21 @@ class Vocabulary(NamedTuple):
         """Return each vector's `count` nearest leaves under its `beam` nearest branches, and their cosines."""
         return _descend(vectors, self.branches, self.leaves, count, min(beam, len(self.leaves)))
 
+    def leaves_of(self, codes: Array, decode: Decode, beam: int = 1) -> Array:
+        chunks = np.array_split(codes, len(codes) // _CHUNK + 1)
+        return np.concatenate([self.nearest(decode(chunk), 1, beam)[0][:, 0] for chunk in chunks])
+
 
 def branching_for(words: int) -> int:
     """Return the tree's width: about 1,000 leaves for 5,000 words, and 65,536 for a million."""
     return int(np.clip(round(32 * (words / 5000) ** 0.39 / 8) * 8, 8, _MOST_BRANCHES))
 
 
-def train_vocabulary(sample: Array, branching: int, spread: Spread) -> Vocabulary:
-    root = _cluster((sample[:: max(1, len(sample) // (200 * branching))], branching))
-    nearest = _descend(sample, root, np.zeros((branching, sample.shape[1], 1), np.float32), 1, 1)[0][:, 0]
+def train_vocabulary(sample: Array, decode: Decode, branching: int, spread: Spread) -> Vocabulary:
+    root = _cluster((decode(sample[:: max(1, len(sample) // (200 * branching))].copy()), branching))
+    nearest = Vocabulary(root, np.zeros((branching, len(root), 1), np.float32)).leaves_of(sample, decode)
     # A branch that no sample chose still needs leaves, so each starts with its own centre.
-    parts = [(np.vstack([root[:, n], sample[nearest == n]]), branching) for n in range(branching)]
+    parts = ((np.vstack([root[:, n], decode(sample[nearest == n])]), branching) for n in range(branching))
     return Vocabulary(root, np.stack(spread(_cluster, parts)))
 
 

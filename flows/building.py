@@ -2,9 +2,11 @@
 
 import json
 import uuid
-from collections.abc import Callable, Container, Sequence
+from collections import deque
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import asdict, replace
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from distributed import Client, worker_client
@@ -19,6 +21,7 @@ from storage.bundles import Bundle, write_bundle
 from storage.catalogue import PURGED, BookRecord, PageRecord, StoredShard, write_shard
 from storage.work import ReadPage, load_page
 
+_TRAINING_TASKS = 4
 _Content = tuple[BookRecord, list[PageRecord], list[Arrays]]
 
 
@@ -26,11 +29,15 @@ def train_vocabulary(target: Target, sample: Sequence[PageJob | StoredPage], siz
     stored = _Stored(target)
     pages = [_read(target, job).arrays if isinstance(job, PageJob) else stored.page(job) for job in sample]
 
-    def spread(function: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:
+    def spread(function: Callable[[Any], Any], jobs: Iterable[Any]) -> list[Any]:
+        """Only a few tasks are out at a time, as each is a copy of its part of the sample."""
         client: Client
+        waiting, flying, results = iter(jobs), deque[Task[list[Any]]](), []
         with worker_client() as client:
-            tasks = [Task(client, _each, function, jobs[first : first + 16]) for first in range(0, len(jobs), 16)]
-            return [result for task in tasks for result in task.result()]
+            while batch := list(islice(waiting, 8)):
+                flying.append(Task(client, _each, function, batch))
+                results += flying.popleft().result() if len(flying) > _TRAINING_TASKS else []
+            return results + [result for task in flying for result in task.result()]
 
     name = uuid.uuid4().hex
     write_bundle(target.store, f"vocabularies/{name}", method_of(target).fit(pages, size, spread), size._asdict())
@@ -53,7 +60,7 @@ def build_shard(
     built = method_of(target).build(contents, Bundle(target.store, f"vocabularies/{vocabulary}").arrays(cached=False))
     facts = {"method": target.method, "encoder": target.encoder, "vocabulary": vocabulary}
     name = uuid.uuid4().hex
-    write_shard(target.store, name, built, books, records, facts | {"misfit": float(built.pop("misfit")[0])})
+    write_shard(target.store, name, built, books, records, facts)
     return name
 
 

@@ -6,8 +6,10 @@ So do columns of one or two bytes, which Parquet would widen.
 """
 
 import hashlib
+import io
 import json
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -20,37 +22,53 @@ from bovw.errors import BadIndexError
 from storage.books import digest
 from storage.store import Store
 
+Records = dict[str, pa.Table]
+"""Tables with text in them, which are read and not mapped."""
 _ZARR = "arrays.zarr"
 _FOR_OTHER_READERS = "term"
 """Searches find a term's postings by their offset, so this column is packed small and never mapped."""
 
 
 def write_bundle(
-    store: Store, folder: str, arrays: Arrays, facts: dict[str, Any], records: dict[str, pa.Table] | None = None
+    store: Store, folder: str, arrays: Mapping[str, Array], facts: dict[str, Any], records: Records | None = None
 ) -> None:
-    """`records` are tables with text in them, which are read and not mapped."""
-    tables: dict[str, Arrays] = defaultdict(dict)
-    for name, array in arrays.items():
-        table, _, column = name.rpartition("/") if array.itemsize >= 4 else ("", "", name)
-        tables[table][column] = array
-    files, mapped = _zarr_files(tables.pop("", {}))
-    for table, columns in tables.items():
-        files[f"{table}.parquet"], offsets = _plain_parquet(columns)
-        mapped |= {f"{table}/{column}": (f"{table}.parquet", offset) for column, offset in offsets.items()}
-    for table, rows in (records or {}).items():
-        files[f"{table}.parquet"] = parquet_bytes(rows, compression="zstd")
-    for name, content in files.items():
+    """Each array is asked for once, and let go when it is written."""
+    import zarr  # only writers need it
+
+    files, places, described, tables = {}, {}, dict[str, Any](), defaultdict[str, Arrays](dict)
+    group = zarr.create_group(zarr.storage.MemoryStore(described))
+
+    def write(name: str, content: bytes | memoryview) -> None:
         store.write(f"{folder}/{name}", content)
-    manifest = {
-        "facts": facts,
-        "files": {
-            name: {"bytes": len(data), "sha256": hashlib.sha256(data).hexdigest()} for name, data in files.items()
-        },
-        "arrays": {
-            name: {"file": file, "offset": offset, "dtype": arrays[name].dtype.str, "shape": arrays[name].shape}
-            for name, (file, offset) in mapped.items()
-        },
-    }
+        files[name] = {"bytes": len(content), "sha256": hashlib.sha256(content).hexdigest()}
+
+    def place(name: str, array: Array, file: str, offset: int) -> None:
+        places[name] = {"file": file, "offset": offset, "dtype": array.dtype.str, "shape": array.shape}
+
+    def add(name: str, array: Array) -> None:
+        table, _, column = name.rpartition("/")
+        if table and array.itemsize >= 4:
+            tables[table][column] = array
+            return
+        # An array's one chunk is its own bytes, which Zarr would copy twice to write.
+        one_chunk = tuple(max(1, side) for side in array.shape)
+        group.create_array(name, shape=array.shape, dtype=array.dtype, chunks=one_chunk, compressors=None)
+        place(name, array, file := f"{_ZARR}/{name}/c{'/0' * array.ndim}", 0)
+        if array.size:
+            write(file, np.ascontiguousarray(array).ravel().view(np.uint8).data)
+
+    for name in arrays:
+        add(name, arrays[name])
+    for name, description in described.items():
+        write(f"{_ZARR}/{name}", description.to_bytes())
+    for table, columns in tables.items():
+        content, offsets = _plain_parquet(columns)
+        write(f"{table}.parquet", content)
+        for column, offset in offsets.items():
+            place(f"{table}/{column}", columns[column], f"{table}.parquet", offset)
+    for table, rows in (records or {}).items():
+        write(f"{table}.parquet", parquet_bytes(rows, compression="zstd"))
+    manifest = {"facts": facts, "files": files, "arrays": places}
     store.write(f"{folder}/bundle.json", json.dumps(manifest | {"digest": digest(manifest)}).encode())
 
 
@@ -100,10 +118,9 @@ class Bundle:
 
     def _is_whole(self, name: str) -> bool:
         try:
-            content = self.store.read(f"{self.folder}/{name}")
+            return bool(self.store.checksum(f"{self.folder}/{name}") == self.manifest["files"][name]["sha256"])
         except FileNotFoundError:
             return False
-        return bool(hashlib.sha256(content).hexdigest() == self.manifest["files"][name]["sha256"])
 
     def _map(self, name: str) -> pa.Buffer:
         with suppress(FileNotFoundError):
@@ -128,18 +145,6 @@ def _view(content: Any, file: str, offset: int, dtype: str, shape: list[int]) ->
     return array
 
 
-def _zarr_files(arrays: Arrays) -> tuple[dict[str, bytes], dict[str, tuple[str, int]]]:
-    import zarr  # only writers need it
-
-    memory: dict[str, Any] = {}
-    group, mapped = zarr.create_group(zarr.storage.MemoryStore(memory)), {}
-    for name, array in arrays.items():
-        one_chunk = tuple(max(1, side) for side in array.shape)
-        group.create_array(name, data=array, chunks=one_chunk, compressors=None, config={"write_empty_chunks": True})
-        mapped[name] = (f"{_ZARR}/{name}/c{'/0' * array.ndim}", 0)
-    return {f"{_ZARR}/{key}": value.to_bytes() for key, value in memory.items()}, mapped
-
-
 def _plain_parquet(columns: Arrays) -> tuple[bytes, dict[str, int]]:
     """With no nulls, no compression and a single page, a column's chunk ends in its values as they are."""
     schema = pa.schema(
@@ -159,12 +164,12 @@ def _plain_parquet(columns: Arrays) -> tuple[bytes, dict[str, int]]:
         if name != _FOR_OTHER_READERS:
             chunk = layout.row_group(0).column(number) if len(array) else None
             offsets[name] = chunk.data_page_offset + chunk.total_compressed_size - array.nbytes if chunk else 0
-            if content[offsets[name] : offsets[name] + array.nbytes] != array.tobytes():
+            if not content.startswith(np.ascontiguousarray(array).data, offsets[name]):
                 raise RuntimeError(f"pyarrow did not write the column {name} in one piece")
     return content, offsets
 
 
 def parquet_bytes(table: pa.Table, **options: Any) -> bytes:
-    sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, **options)
-    return bytes(sink.getvalue())
+    # Arrow's own pool could not reuse what NumPy has freed, and would add to a worker's peak.
+    pq.write_table(table, sink := io.BytesIO(), memory_pool=pa.system_memory_pool(), **options)
+    return sink.getvalue()

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,7 @@ from unicodedata import normalize
 import numpy as np
 import pyarrow as pa
 
-from bovw.arrays import Array, Arrays
+from bovw.arrays import Array
 from bovw.errors import BadCallError
 from bovw.fleet import Fleet, LocalFleet, Scope
 from bovw.method import Engine, Size, load_method
@@ -65,14 +65,15 @@ class PageRecord(Page):
 def write_shard(
     store: Store,
     name: str,
-    arrays: Arrays,
+    arrays: Mapping[str, Array],
     books: Sequence[BookRecord],
     pages: Sequence[PageRecord],
     facts: dict[str, Any],
 ) -> None:
     """`facts` name the method, encoder and vocabulary that the shard was built with."""
     records = {"books": _table(BookRecord, books), "pages": _table(PageRecord, pages)}
-    write_bundle(store, f"shards/{name}", arrays, facts | {"books": [book.key for book in books]}, records)
+    facts = facts | {"books": [book.key for book in books], "misfit": float(arrays["misfit"][0])}
+    write_bundle(store, f"shards/{name}", arrays, facts, records)
 
 
 def _table(kind: Any, rows: Sequence[Any]) -> pa.Table:

@@ -1,6 +1,7 @@
 """The folder or object-store prefix that an index lives in, as named files that appear whole or not at all."""
 
 import hashlib
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -27,6 +28,10 @@ class Store:
             return Path(self.location, name).read_bytes()
         with self._objects() as objects:
             return bytes(objects.get(name).bytes())
+
+    def checksum(self, name: str) -> str:
+        with Path(self.location, name).open("rb") if self.is_local else io.BytesIO(self.read(name)) as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
 
     def path(self, name: str) -> Path:
         """Return a local file with this content, for mapping. Objects are fetched once, as they never change."""
@@ -58,9 +63,9 @@ class Store:
                     found[path.relative_to(self.location).as_posix()] = (path.stat().st_size, path.stat().st_mtime)
         return found
 
-    def write(self, name: str, content: bytes, durable: bool = True) -> None:
+    def write(self, name: str, content: bytes | memoryview, durable: bool = True) -> None:
         with self._objects() as objects:
-            objects.put(name, content)
+            objects.put(name, content, max_concurrency=2)
         if durable:
             self._sync(name)
 

@@ -43,7 +43,7 @@ class Chain(NamedTuple):
 
 
 def gap_costs(readings: Array) -> Array:
-    return (readings & 63).astype(np.float32) * np.float32(_STEP)
+    return (readings.astype(np.uint8) & 63) * np.float32(_STEP)
 
 
 def blank_costs(readings: Array) -> Array:

@@ -87,17 +87,19 @@ class Rounds:
 
     def _candidates(self, polls: list[Poll], depth: int) -> tuple[Array, Array, bool]:
         if self.exhaustive:
-            return *stacked(self.scope.ask_all("everywhere"), 2), False
+            return *stacked(self.scope.ask_all("everywhere"), 4), False
         fresh = [poll for poll in polls if (poll, depth) not in self._polled]
         orders = [poll.order(depth, self.scope.words) for poll in fresh]
         answers = self.scope.ask_all("vote", orders, depth) if fresh else {}
-        for number, poll in enumerate(fresh):
-            shards, table = stacked({shard: tables[number] for shard, tables in answers.items()}, 4)
+        for number, (poll, order) in enumerate(zip(fresh, orders, strict=True)):
+            shards, table = stacked({shard: tables[number] for shard, tables in answers.items()}, 3)
             if len(table) > 2 * depth:
-                enough = table[:, 2] >= np.partition(table[:, 2], -depth)[-depth]
+                enough = np.flatnonzero(table[:, 1] >= np.partition(table[:, 1], -depth)[-depth])
                 shards, table = shards[enough], table[enough]
-            best = np.lexsort((table[:, 0], self.scope.ranks_of(shards, table[:, 3]), -table[:, 2]))[:depth]
-            self._polled[poll, depth] = shards[best], table[best, :2]
+            best = np.lexsort((table[:, 0], self.scope.ranks_of(shards, table[:, 2]), -table[:, 1]))[:depth]
+            candidates = table[best].take((0, 0, 2, 2), axis=1) + np.array([-order.before, order.after, 0, 0])
+            candidates[:, 3] = order.by_letters
+            self._polled[poll, depth] = shards[best], candidates
         each, spans = zip(*(self._polled[poll, depth] for poll in polls), strict=True)
         return np.concatenate(each), np.concatenate(spans), max(map(len, each)) == depth
 

@@ -46,20 +46,24 @@ class TapeShard:
         self._tape = (self._codes, self._readings, model.codebook, self._ground.firsts, arrays["strips/scripts"])
 
     def vote(self, orders: list[Order], count: int, allowed: Array) -> list[Array]:
-        """For each order, return rows of first frame, end, votes and book."""
+        """For each order, return rows of place, votes and book."""
         tally, tables = blank_tally(self._cells), []
-        for ballot, by_letters, before, after in orders:
+        for ballot, by_letters, _, _ in orders:
             bounds, shift = (self._book_letters, 0) if by_letters else (self._books, _CELL_SHIFT)
-            places = vote(*self._postings[by_letters], ballot, shift, bounds, allowed, count, tally)
-            tables.append(_around(places, before, after, by_letters, self._letters, self._books))
+            tables.append(vote(*self._postings[by_letters], ballot, shift, bounds, allowed, count, tally))
         return tables
 
     def everywhere(self, allowed: Array) -> Array:
         """Every book as one candidate: what the index saves us from."""
-        return np.column_stack([self._books[:-1][allowed], self._books[1:][allowed]])
+        books = np.flatnonzero(allowed)
+        return np.column_stack([self._books[books], self._books[books + 1], books, np.zeros_like(books)])
 
-    def align(self, probe: Probe, spans: Array) -> Array:
-        """Return rows of first frame, end, book, page, look cost and reading cost, no two overlapping."""
+    def align(self, probe: Probe, candidates: Array) -> Array:
+        """A candidate is a row of first place, end, book, and whether these count letters or frames.
+
+        Returns rows of first frame, end, book, page, look cost and reading cost, no two overlapping.
+        """
+        spans = _in_frames(candidates, self._letters, self._books)
         return align(spans, *self._tape, self._books, self._pages, probe.looks, *probe.chain, *probe[2:])
 
     def frames(self, spans: Array) -> list[Frames]:
@@ -121,15 +125,14 @@ class TapeShard:
 
 
 @kernel
-def _around(places: Array, before: int, after: int, by_letters: bool, letters: Array, books: Array) -> Array:
-    table = np.empty((len(places), 4), np.int64)
-    for row in range(len(places)):
-        first, end, book = places[row, 0] - before, places[row, 0] + after, places[row, 2]
+def _in_frames(candidates: Array, letters: Array, books: Array) -> Array:
+    spans = np.empty((len(candidates), 2), np.int64)
+    for row in range(len(candidates)):
+        first, end, book, by_letters = candidates[row]
         if by_letters:
             last = block = count_below(letters, first + 1) - 1
             while last < len(letters) and letters[max(last, 0)] <= end:
                 last += 1
             first, end = block * BLOCK, last * BLOCK
-        table[row, 0], table[row, 1] = max(first, books[book]), min(end, books[book + 1])
-        table[row, 2], table[row, 3] = places[row, 1], book
-    return table
+        spans[row, 0], spans[row, 1] = max(first, books[book]), min(end, books[book + 1])
+    return spans

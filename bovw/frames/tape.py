@@ -1,6 +1,6 @@
 """Turn a page into its piece of the tape, and join such pieces into a shard."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -68,28 +68,38 @@ def read_page(sheet: Sheet, encoder: Encoder) -> PageTape:
     return PageTape(arrays, strips, frames.looks)
 
 
-def join_books(books: Sequence[Sequence[Arrays]]) -> Arrays:
-    """Lay pages end to end. `page_starts` and `book_starts` each end with the length of the tape."""
-    parts: dict[str, list[Array]] = {name: [] for name in books[0][0]}
-    page_starts, book_starts, length = [], [], 0
+class Tape(Mapping[str, Array]):
+    """Pages laid end to end. An array is joined each time it is asked for, so that few need be in memory at once.
 
-    def add_margin() -> int:
-        for name, rows in (("codes", BOOK_MARGIN), ("readings", BOOK_MARGIN), ("points", BOOK_MARGIN // BLOCK)):
-            example = books[0][0][name]
-            parts[name].append(np.zeros((rows, *example.shape[1:]), example.dtype))
-        return BOOK_MARGIN
+    `page_starts` and `book_starts` each end with the length of the tape.
+    """
 
-    for pages in books:
-        book_starts.append(length)
-        length += add_margin()
-        for page in pages:
-            page_starts.append(length)
-            for name, array in page.items():
-                parts[name].append(array + length if name in _FRAME_NUMBERS else array)
-            length += len(page["codes"])
-        length += add_margin()
-    starts = {"page_starts": np.array([*page_starts, length]), "book_starts": np.array([*book_starts, length])}
-    return {name: np.concatenate(arrays) for name, arrays in parts.items()} | starts
+    def __init__(self, books: Sequence[Sequence[Arrays]]) -> None:
+        example, starts, book_starts = books[0][0], list[int](), list[int]()
+        rows = {"codes": BOOK_MARGIN, "readings": BOOK_MARGIN, "points": BOOK_MARGIN // BLOCK}
+        margin = {name: np.zeros((rows.get(name, 0), *a.shape[1:]), a.dtype) for name, a in example.items()}
+        self.pieces, length = list[tuple[int, Arrays]](), 0
+        """Each page and margin, with its first frame."""
+        for pages in books:
+            book_starts.append(length)
+            for piece in (margin, *pages, margin):
+                starts += [length] * (piece is not margin)
+                self.pieces.append((length, piece))
+                length += len(piece["codes"])
+        self._starts = {"page_starts": np.array([*starts, length]), "book_starts": np.array([*book_starts, length])}
+
+    def __getitem__(self, name: str) -> Array:
+        if name in self._starts:
+            return self._starts[name]
+        return np.concatenate(
+            [own[name] + first if name in _FRAME_NUMBERS else own[name] for first, own in self.pieces]
+        )
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([*self._starts, *self.pieces[0][1]])
+
+    def __len__(self) -> int:
+        return len(self._starts) + len(self.pieces[0][1])
 
 
 def page_of(tape: Arrays, number: int) -> Arrays:

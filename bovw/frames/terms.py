@@ -7,37 +7,54 @@ import numpy as np
 from bovw.arrays import Array
 from bovw.frames import looks
 from bovw.frames.readings import GAP, INSIDE_WORD, TOKEN_COUNT, best_path, gap_costs, letter_at, spikes
-from bovw.frames.tape import BOOK_MARGIN
+from bovw.frames.tape import BOOK_MARGIN, Tape
 from bovw.layout.strips import BLOCK
+from bovw.postings import Postings, invert
 from bovw.vocabulary import Vocabulary
 
-_CHUNK = 1 << 16
 _SECOND_CHOICE_COST = 2.7
 MOST_VOTING_LETTERS = BOOK_MARGIN // BLOCK * 4 - 4
 
 
-class Triples(NamedTuple):
+class _Triples(NamedTuple):
     terms: Array
     """Numbered as three digits, so that all triples that begin with one pair are a range."""
     places: Array
-    """The number of each triple's first letter, counting letters and gaps from the start of the tape."""
+    """The number of each triple's first letter, counting letters and gaps from the start."""
     letters_before: Array
     """That count at the start of each block of frames."""
 
 
-def visual_words(codes: Array, readings: Array, codebook: Array, vocabulary: Vocabulary) -> tuple[Array, Array, float]:
-    """Return terms, their frames, and how far frames lie from their leaves.
+def visual_words(tape: Tape, codebook: Array, vocabulary: Vocabulary) -> tuple[Postings, float]:
+    """Return the postings, and how far frames lie from their leaves.
 
     Every other frame within words is enough, as neighbours look much alike.
     """
-    frames = np.flatnonzero(gap_costs(readings[::2]) > INSIDE_WORD).astype(np.int32) * 2
-    chunks = np.split(frames, range(_CHUNK, len(frames), _CHUNK))
-    nearest = [vocabulary.nearest(looks.decode(codes[chunk], codebook), 1, 1) for chunk in chunks]
-    terms, cosines = (np.concatenate(parts)[:, 0] for parts in zip(*nearest, strict=True))
-    return terms, frames, float((1 - cosines).sum() / max(len(frames), 1))
+    terms, frames, misfit = [], [], 0.0
+    for first, piece in tape.pieces:
+        chosen = 2 * np.flatnonzero(gap_costs(piece["readings"][::2]) > INSIDE_WORD).astype(np.int32)
+        leaves, cosines = vocabulary.nearest(looks.decode(piece["codes"][chosen], codebook), 1, 1)
+        terms.append(leaves[:, 0])
+        frames.append(first + chosen)
+        misfit += float((1 - cosines).sum())
+    return invert(terms, frames), misfit / max(sum(map(len, frames)), 1)
 
 
-def letter_triples(readings: Array, light: Array) -> Triples:
+def letter_triples(tape: Tape, light: Array) -> tuple[Postings, Array]:
+    """Return the postings, and the count of letters and gaps before each block of frames."""
+    terms, places, before, count = [], [], [], 0
+    for _, piece in tape.pieces:
+        # The wall that ends the piece before starts this one's first triples.
+        triples = _triples_in(np.pad(piece["readings"], (BLOCK, 0)), light)
+        shift = count - int(triples.letters_before[1])
+        terms.append(triples.terms)
+        places.append(triples.places + shift)
+        before.append(triples.letters_before[1:-1] + shift)
+        count = int(triples.letters_before[-1]) + shift
+    return invert(terms, places), np.concatenate([*before, [count]], dtype=np.int32)
+
+
+def _triples_in(readings: Array, light: Array) -> _Triples:
     """Join each letter of the likeliest reading with the next two, and with a close second choice for any."""
     tokens = best_path(readings)[0]
     # Walls count as gaps, which keeps books apart in the text as they are on the tape.
@@ -57,4 +74,4 @@ def letter_triples(readings: Array, light: Array) -> Triples:
         places.append(np.flatnonzero(change))
         terms.append(likeliest[places[-1]] + change[places[-1]] * scale)
     letters_before = np.searchsorted(frames, np.arange(0, len(readings) + 1, BLOCK)).astype(np.int32)
-    return Triples(np.concatenate(terms), np.concatenate(places), letters_before)
+    return _Triples(np.concatenate(terms, dtype=np.int32), np.concatenate(places, dtype=np.int32), letters_before)

@@ -43,7 +43,7 @@ class Dolf(KeypointMethod):
 
     def invert(self, shard: Arrays, vocabulary: Arrays) -> Arrays:
         hashes = shard["codes"] @ self.centres ** np.arange(3, -1, -1)
-        return invert(hashes, np.arange(len(hashes))).named("postings")
+        return invert([hashes], [np.arange(len(hashes))]).named("postings")
 
     def open(self, vocabulary: Arrays) -> "DolfEngine":
         return DolfEngine()

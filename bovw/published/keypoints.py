@@ -9,9 +9,7 @@ from bovw.arrays import Array, Arrays, kernel, unit
 from bovw.postings import rarity
 from bovw.published.coded import CodedMethod
 from bovw.published.quantiser import decode_parts, encode_parts, fit_parts
-from bovw.vocabulary import SAMPLES_A_LEAF, Spread, Vocabulary, train_vocabulary
-
-_CHUNK = 1 << 15
+from bovw.vocabulary import SAMPLES_A_LEAF, Decode, Spread, Vocabulary, train_vocabulary
 
 
 class KeypointMethod(CodedMethod):
@@ -34,15 +32,17 @@ def root_sift(image: Array, keypoints: Sequence[cv2.KeyPoint]) -> Array:
 
 def fit_tree(sample: Arrays, branching: int, spread: Spread) -> Arrays:
     codes = sample["codes"][:: len(sample["codes"]) // (2 * SAMPLES_A_LEAF * branching**2) + 1]
-    descriptors = unit(decode_parts(codes, sample["codebook"]))
-    tree = train_vocabulary(descriptors, branching, spread)
-    return tree.named() | {"word_weights": rarity(tree.nearest(descriptors, 1, 2)[0][:, 0], len(tree))}
+    tree = train_vocabulary(codes, decode := _decoder(sample), branching, spread)
+    return tree.named() | {"word_weights": rarity(tree.leaves_of(codes, decode, 2), len(tree))}
 
 
 def visual_words(shard: Arrays, vocabulary: Arrays) -> Array:
-    tree, codebook = Vocabulary.of(vocabulary), shard["codebook"].astype(np.float32)
-    chunks = np.split(shard["codes"], range(_CHUNK, len(shard["codes"]), _CHUNK))
-    return np.concatenate([tree.nearest(decode_parts(chunk, codebook), 1, 2)[0][:, 0] for chunk in chunks])
+    return Vocabulary.of(vocabulary).leaves_of(shard["codes"], _decoder(shard), 2)
+
+
+def _decoder(arrays: Arrays) -> Decode:
+    codebook = arrays["codebook"].astype(np.float32)
+    return lambda codes: unit(decode_parts(codes, codebook))
 
 
 def point_columns(points: Array, descriptors: Array) -> Arrays:

@@ -56,7 +56,7 @@ class Sift(KeypointMethod):
         pairs, repeats = np.unique(words << 16 | terms, return_counts=True)
         squares = np.bincount(pairs >> 16, repeats * vocabulary["word_weights"][pairs & 65535] ** 2, len(counts))
         lengths = np.sqrt(squares + 1e-9).astype(np.float32)
-        return invert(terms, words).named("postings") | {"terms": terms.astype(np.uint16), "lengths": lengths}
+        return invert([terms], [words]).named("postings") | {"terms": terms.astype(np.uint16), "lengths": lengths}
 
     def open(self, vocabulary: Arrays) -> "SiftEngine":
         return SiftEngine(self.encoder, vocabulary)

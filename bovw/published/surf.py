@@ -42,7 +42,7 @@ class Surf(KeypointMethod):
         return fit_tree(sample, branching_for(size.pages * _POINTS // 30), spread)
 
     def invert(self, shard: Arrays, vocabulary: Arrays) -> Arrays:
-        return invert(visual_words(shard, vocabulary), np.arange(len(shard["codes"]))).named("postings")
+        return invert([visual_words(shard, vocabulary)], [np.arange(len(shard["codes"]))]).named("postings")
 
     def open(self, vocabulary: Arrays) -> "PhotographEngine":
         return PhotographEngine(self.name, self.detect, vocabulary)

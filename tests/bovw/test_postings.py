@@ -6,7 +6,7 @@ from bovw.postings import blank_tally, invert, spans_of, vote
 
 
 def index_of(text):
-    return invert(np.array(text, np.int32), np.arange(len(text), dtype=np.int32))
+    return invert([np.array(text, np.int32)], [np.arange(len(text))])
 
 
 def winner(text, query, books, allowed):

@@ -1,0 +1,32 @@
+"""An index that version 0.1.0 wrote, from synthetic pages. Every later version must pass this as it is."""
+
+import shutil
+
+import pytest
+
+from tests.support import ROOT, found, write_book
+from wordspot import Library
+
+
+@pytest.fixture
+def old(tmp_path):
+    return Library(shutil.copytree(ROOT / "tests/fixtures/format-1", tmp_path / "index"))
+
+
+def test_it_opens_whole(old):
+    assert old.verify() == []
+    assert [(book["name"], book["metadata"]) for book in old.books()] == [("a", {"title": "Beasts"}), ("b", {})]
+    assert found(old, "elephant") == [("a", 1), ("b", 2)]
+    hit = old.search("elephant", books="a").hits[0]
+    assert [(alike.book, alike.page) for alike in old.search(book="a", page=1, box=hit.box, top=2)] == [
+        ("a", 1),
+        ("b", 2),
+    ]
+    assert (old.status()["removed"], len(old.latency())) == (["c"], 1)
+
+
+def test_it_can_be_restored_added_to_and_reindexed(old, ingest, cluster, tmp_path):
+    old.restore("c")
+    library = ingest(write_book(tmp_path / "new", "elephant"))
+    library.reindex(cluster=cluster)
+    assert found(library, "elephant") == [("a", 1), ("b", 2), ("c", 1), ("new", 1)]
