@@ -44,7 +44,7 @@ class Peers:
         self.exact = faiss.IndexFlatIP(_SIZE)
         self.exact.add(self.vectors)
         self.approximate = faiss.index_factory(_SIZE, f"IVF{int(len(self.vectors) ** 0.5)},PQ32np")
-        self.approximate.train(self.vectors[:: len(self.vectors) // 40_000 + 1])
+        self.approximate.train(self.vectors[:: len(self.vectors) // 45_000])
         self.approximate.add(self.vectors)
         self.approximate.nprobe = 16
 

@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -68,6 +68,14 @@ class Scope:
         """Return one answer for each row of a table."""
         answers = {shard: iter(rows) for shard, rows in self.ask_by_row(name, shards, table).items()}
         return [next(answers[shard]) for shard in shards.tolist()]
+
+    def within(self, ranks: Array) -> "Scope":
+        """Narrow it to the books of these ranks."""
+        allowed = {
+            shard: books & np.isin(self.ranks[self.first_books[shard] : self.first_books[shard + 1]], ranks)
+            for shard, books in self.allowed.items()
+        }
+        return replace(self, allowed={shard: books for shard, books in allowed.items() if books.any()})
 
     def ranks_of(self, shards: Array, books: Array) -> Array:
         return np.asarray(self.ranks[self.first_books[shards] + books])

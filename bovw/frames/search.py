@@ -38,11 +38,13 @@ class TapeEngine:
     def _on_one_page(self, rounds: Rounds, words: list[str]) -> Found:
         """Keep the confident hits on pages that hold every word. A page is as good as its weakest word."""
         results, pages, bests, depth = [], [], [], self.tuning.depth
-        for word in words:
+        # Long words are mostly rare, and leave few books in which to look for the common ones.
+        for word in sorted(words, key=len, reverse=True):
             found = rounds.run_deep(Planner(rounds, self.tuning, depth).plan(Typed(word)), depth, np.inf)[0]
             results.append(found := found.take(slice(found.confident)))
             pages += (keys := list(zip(found.shards.tolist(), found.pages.tolist(), strict=True)))
             bests.append(dict(zip(keys[::-1], found.odds[::-1].tolist(), strict=True)))
+            rounds = Rounds(self.model, rounds.scope.within(found.ranks), rounds.exhaustive)
         found = Found(*map(np.concatenate, zip(*results, strict=True)))
         found = found._replace(
             odds=np.minimum(found.odds, [min(best.get(page, -1) for best in bests) for page in pages])
