@@ -24,6 +24,7 @@ def read_metadata_table(file: Path) -> list[Row]:
         for row in read_table(file, ("book",))
     ]
     for row in rows:
+        row.cells.update({name: " ".join(cell.split()) for name, cell in row.cells.items() if name != "book"})
         if access := row.cells.get("access"):
             row.cells["access"] = access.lower()
             if access.lower() not in ACCESS:

@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,8 +21,11 @@ class Row:
     cells: dict[str, str]
 
     def whole_number(self, column: str) -> int:
+        text = "".join(self.cells[column].split())
+        if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):
+            raise BadCallError(f"{self.place}: {column} is {text!r}, which can be read two ways; write whole numbers")
         try:
-            return round(float(self.cells[column]))
+            return round(float(text.replace(",", ".")))
         except (ValueError, OverflowError):
             raise BadCallError(f"{self.place}: {column} is {self.cells[column]!r}, which is not a number") from None
 

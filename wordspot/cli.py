@@ -68,4 +68,5 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     # Matrices here are small, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     sys.exit(run(sys.argv[1:]))

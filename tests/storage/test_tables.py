@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from bovw.errors import BadCallError
 from storage.boxes import read_words
 from storage.metadata import condition, read_metadata_table
-from storage.tables import read_table
+from storage.tables import Row, read_table
 
 CELLS = st.text('abcಕ ,;"\n', min_size=1, max_size=8).map(str.strip).filter(bool)
 
@@ -64,3 +64,14 @@ def test_years_and_headings_survive_a_spreadsheet(tmp_path):
 )  # fmt: skip
 def test_filters(text, value, holds):
     assert condition(text)[1](value) == holds
+
+
+@pytest.mark.parametrize(("text", "number"), [("1311", 1311), ("1\xa0311", 1311), ("12,6", 13), ("1311.000", 1311)])
+def test_numbers_as_spreadsheets_write_them(text, number):
+    assert Row("here", {"x": text}).whole_number("x") == number
+
+
+@pytest.mark.parametrize("text", ["1.311", "1,311"])
+def test_a_point_that_may_part_thousands_is_refused(text):
+    with pytest.raises(BadCallError, match="two ways"):
+        Row("here", {"x": text}).whole_number("x")
