@@ -4,7 +4,7 @@ import numpy as np
 
 from bovw.arrays import Array, kernel
 from bovw.frames.looks import warp
-from bovw.frames.readings import CUT, NEVER, match
+from bovw.frames.readings import COST_STEP, CUT, NEVER, match
 from bovw.postings import count_below
 
 _END_COST, _SURE_END = 2.0, 30
@@ -12,6 +12,8 @@ _END_COST, _SURE_END = 2.0, 30
 _OTHER_SCRIPT_COST = 8.0
 _TWO_LINES_COST = 0.2
 _NEARBY = 3
+_TRUE_GAP, _NARROW_GAP_COST = 1.5, 3.4
+"""A gap of fewer frames is often within a word, as after a Kannada subscript. Each frame that it lacks has a cost."""
 
 
 @kernel
@@ -49,6 +51,8 @@ def align(
         first, end = frames[starts[last]], frames[last] + 1
         nearby = other[max(0, last - _NEARBY) : last + _NEARBY + 1].min()
         table[row, 4], table[row, 5] = (nearby, costs[last]) if typed else (costs[last], nearby)
+        if typed:
+            table[row, 5] += _narrowness(readings[first - 2 : first + 1]) + _narrowness(readings[end - 1 : end + 2])
         strip = count_below(strips, first + 1) - 1
         if strip + 1 < len(strips) and strips[strip + 1] < end:
             table[row, 4] += np.nan if typed else _TWO_LINES_COST
@@ -57,6 +61,14 @@ def align(
         table[row, 0], table[row, 1] = first, end
         table[row, 2], table[row, 3] = count_below(books, first + 1) - 1, count_below(pages, first + 1) - 1
     return table
+
+
+@kernel
+def _narrowness(readings: Array) -> float:
+    width = 0.0
+    for bits in readings:
+        width += np.exp(-COST_STEP * (bits & 63))
+    return _NARROW_GAP_COST * max(0.0, _TRUE_GAP - width)
 
 
 @kernel

@@ -9,8 +9,8 @@ from bovw.frames.encoder import Encoder
 from bovw.frames.spelling import light_tokens
 from bovw.vocabulary import Vocabulary
 
-CALIBRATION = np.array([[3.0, 0.25, 1.3], [0.33, 0.0, 0.04]], np.float32)
-"""For typed and for shown queries: the cost at even odds, its growth with length, and the cost of a factor e."""
+CALIBRATION = np.array([[0.1, 0.87, 9.5, 2.0], [0.26, 0.0, 0.26, 0.055]], np.float32)
+"""For typed and for shown queries: the cost at even odds, its growth with length, its most, and a factor e's cost."""
 
 
 class Model:
@@ -29,5 +29,5 @@ class Model:
 
     def odds(self, costs: Array, typed: bool, length: int) -> Array:
         """Return the logarithm of the odds that matches at these costs are right."""
-        even, growth, scale = self._calibration[0 if typed else 1]
-        return np.asarray((even + growth * length - costs) / scale)
+        even, growth, most, scale = self._calibration[0 if typed else 1]
+        return np.asarray((min(even + growth * length, most) - costs) / scale)

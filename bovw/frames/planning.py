@@ -32,7 +32,7 @@ class Tuning:
     """How many of the best hits expand the query."""
     reading_weight: float = 0.35
     """Of an example's reading, against its look."""
-    look_weight: float = 15.0
+    look_weight: float = 22.0
     """Of the look of a typed word's best hits, against its reading."""
 
 
@@ -80,7 +80,7 @@ class Planner:
         ways = [Frames(adapted(way.looks), way.readings) for way in seen]
         trials = [self._rounds.run(self._look_plan(Probe(way.looks)), self._depth // 3)[0] for way in ways]
         # Few frames match by chance more easily than many.
-        merits = [trial.odds[:3].sum() + 4.5 * np.log(len(way.looks)) for trial, way in zip(trials, ways, strict=True)]
+        merits = [trial.odds[:3].sum() + 3.3 * np.log(len(way.looks)) for trial, way in zip(trials, ways, strict=True)]
         best = int(np.argmax(merits))
         return self._expanded(Probe(ways[best].looks), ways[best], trials[best])
 

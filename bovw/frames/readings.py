@@ -20,7 +20,7 @@ CUT = 63
 TOKEN_COUNT = 512
 NEVER = 1e6
 _LETTERS = 4
-_STEP = 0.2
+COST_STEP = 0.2
 _LEVELS = np.array([0, 0.1, 0.3, 0.6, 1, 1.5, 2, 2.6, 3.3, 4, 4.8, 5.7, 6.7, 7.8, 9, 10.5], np.float32)
 _MOST_COST = 10.5
 """What a wrong, missing or extra letter costs at most."""
@@ -43,7 +43,7 @@ class Chain(NamedTuple):
 
 
 def gap_costs(readings: Array) -> Array:
-    return (readings.astype(np.uint8) & 63) * np.float32(_STEP)
+    return (readings.astype(np.uint8) & 63) * np.float32(COST_STEP)
 
 
 def blank_costs(readings: Array) -> Array:
@@ -51,7 +51,9 @@ def blank_costs(readings: Array) -> Array:
 
 
 def with_costs(readings: Array, gap: Array | float, blank: Array | float) -> Array:
-    gap_bits, blank_bits = (np.minimum(np.rint(np.divide(cost, _STEP)), 63).astype(np.int64) for cost in (gap, blank))
+    gap_bits, blank_bits = (
+        np.minimum(np.rint(np.divide(cost, COST_STEP)), 63).astype(np.int64) for cost in (gap, blank)
+    )
     return np.asarray(readings & ~4095 | gap_bits | blank_bits << 6)
 
 
@@ -98,8 +100,8 @@ def pack(logits: Array) -> tuple[Array, Array]:
         hyphens[frame] = np.exp(row[HYPHEN] - most) / total
         scale = most + np.log(total)
         bits = (
-            int(min(63.0, -np.log(gap / total + 1e-9) / _STEP + 0.5))
-            | int(min(63.0, (scale - row[BLANK]) / _STEP + 0.5)) << 6
+            int(min(63.0, -np.log(gap / total + 1e-9) / COST_STEP + 0.5))
+            | int(min(63.0, (scale - row[BLANK]) / COST_STEP + 0.5)) << 6
         )
         for rank in range(_LETTERS):
             level = 0
@@ -116,7 +118,7 @@ def letters_in(readings: Array) -> Array:
     letters, count, last = np.empty(len(readings), np.int64), 0, BLANK
     for bits in readings:
         gap, blank = bits & 63, bits >> 6 & 63
-        is_letter = _LEVELS[bits >> 21 & 15] < np.float32(min(gap, blank)) * np.float32(_STEP)
+        is_letter = _LEVELS[bits >> 21 & 15] < np.float32(min(gap, blank)) * np.float32(COST_STEP)
         letters[count] = token = bits >> 12 & 511 if is_letter else GAP if gap <= blank else BLANK
         count, last = count + (token != BLANK and token != last), token
     return letters[:count]
@@ -138,7 +140,7 @@ def match(
         if bits >> 6 == 0:
             best[:] = NEVER
             continue
-        gap, blank, unlisted = (bits & 63) * _STEP, (bits >> 6 & 63) * _STEP, 0.0
+        gap, blank, unlisted = (bits & 63) * COST_STEP, (bits >> 6 & 63) * COST_STEP, 0.0
         least = min(gap, blank, _LEVELS[bits >> 21 & 15])
         for rank in range(_LETTERS):
             entry = bits >> (12 + 13 * rank)
@@ -149,7 +151,7 @@ def match(
         listed[BLANK] = min(blank, gap + _CROSSING_COST, _MOST_COST)
         listed[GAP] = gap
         listed[ANY] = least / 2 + (0.0 if gap > INSIDE_WORD else min(blank, _MOST_COST))
-        reach, origin = 0.0 if open_start else min((readings[frame - 1] & 63) * _STEP, _MOST_COST), frame
+        reach, origin = 0.0 if open_start else min((readings[frame - 1] & 63) * COST_STEP, _MOST_COST), frame
         arrived, arrived_from = NEVER, 0
         for state in range(len(tokens)):
             token, waited, waited_from = tokens[state], best[state], since[state]
@@ -162,7 +164,7 @@ def match(
             arrived += skips[state]
             if best[state] < arrived:
                 arrived, arrived_from = best[state], since[state]
-        costs[frame] = arrived + (0.0 if open_end else min((readings[frame + 1] & 63) * _STEP, _MOST_COST))
+        costs[frame] = arrived + (0.0 if open_end else min((readings[frame + 1] & 63) * COST_STEP, _MOST_COST))
         starts[frame] = arrived_from
         for rank in range(_LETTERS):
             listed[bits >> (12 + 13 * rank) & 511] = NEVER

@@ -11,7 +11,7 @@ from bovw.frames.model import Model
 from bovw.frames.polls import Poll
 from bovw.frames.shard import Frames, Probe
 
-_USUAL_LOOK_COST = 0.25
+_USUAL_LOOK_COST = 0.12
 _MOST_READING_COST = 30
 
 
@@ -108,5 +108,5 @@ def _fused(plan: Plan, look_costs: Array, reading_costs: Array) -> Array:
     if not plan.probe.typed:
         return np.asarray(look_costs + plan.weight * np.minimum(reading_costs, _MOST_READING_COST))
     # A word broken over two lines has no look to compare.
-    unlike = np.where(np.isnan(look_costs), _USUAL_LOOK_COST, look_costs.clip(0.15, 0.6))
+    unlike = np.where(np.isnan(look_costs), _USUAL_LOOK_COST, np.minimum(look_costs, 0.6))
     return np.asarray(reading_costs + plan.weight * (unlike - _USUAL_LOOK_COST))

@@ -13,6 +13,10 @@ from bovw.frames.readings import ANY, BLANK, GAP, LIGHT_COST, TOKEN_COUNT, Chain
 
 _MISSING_COST, _MISSING_GAP_COST = 10.5, 4.0
 _WILDCARD = "*"
+_PIECES = regex.compile(
+    r"\*+|\p{Latin}[\p{Latin}\p{Inherited}]*|(?:(?!\p{Latin})[\p{L}\p{M}\p{N}])+|[^\p{L}\p{M}\p{N}*]+"
+)
+"""A Latin word may take an ending in another script, and each part is spelled by its own rules."""
 
 
 class Spelling(NamedTuple):
@@ -33,7 +37,7 @@ def light_tokens(tokens: str) -> Array:
 
 def spell_query(text: str, tokens: str) -> Spelling:
     """Words in a row are a phrase, and `*` stands for any part of one word."""
-    pieces = regex.findall(r"\*+|[\p{L}\p{M}\p{N}]+|[^\p{L}\p{M}\p{N}*]+", alphabet.fold(text))
+    pieces = _PIECES.findall(alphabet.fold(text))
     spelled = [_WILDCARD if piece[0] == _WILDCARD else _spell_piece(piece) for piece in pieces]
     script = alphabet.script_of(alphabet.fold(text))
     if script in alphabet.RIGHT_TO_LEFT:

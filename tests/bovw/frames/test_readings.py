@@ -45,3 +45,7 @@ def test_one_wrong_missing_or_extra_letter_has_a_bounded_cost(text):
 )  # fmt: skip
 def test_wildcards_stay_within_a_word(query, matches):
     assert (cost(query, "the government") < 1) == matches
+
+
+def test_a_latin_word_with_an_indic_ending_needs_no_font():
+    assert len(spell_query("DNAಗೆ", TOKENS).letters) == len(" dnaಗೆ ")
