@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import regex
 
-from benchmarks.measuring import print_table
+from benchmarks.measuring import labels_of, print_table
 from benchmarks.quality import LANGUAGES
 from bovw.alphabet import HYPHENS
 from bovw.frames import looks
@@ -55,6 +55,7 @@ def gains(index: Path, truth: Path) -> dict[str, str]:
 
 def other_queries(library: Library, truth: Path) -> dict[str, Any]:
     words, rng = read_words(truth, labelled=True), random.Random(0)
+    unlabelled: Places = [(word,) for word in words if not word.text]
     phrases, broken, whole = (defaultdict[str, Places](list) for _ in range(3))
     for first, second in pairwise(words):
         one, other = spelling_of(first.text), spelling_of(second.text)
@@ -68,7 +69,9 @@ def other_queries(library: Library, truth: Path) -> dict[str, Any]:
 
     def mean_precision(queries: dict[str, Places], neither: dict[str, Places]) -> float | str:
         chosen = rng.sample(sorted(queries), min(_QUERIES, len(queries)))
-        scores = [_average_precision(library, text, queries[text], neither.get(text, [])) for text in chosen]
+        scores = [
+            _average_precision(library, text, queries[text], neither.get(text, []) + unlabelled) for text in chosen
+        ]
         return f"{np.mean(scores):.3f} ({len(scores)})" if scores else ""
 
     return {
@@ -101,7 +104,7 @@ def main(data: Path) -> None:
     parts, queries = [], []
     with tempfile.TemporaryDirectory() as folder, dask_cluster(folder) as cluster:
         for name in list(LANGUAGES)[:-1]:
-            library, truth = Library(index := Path(folder, name)), data / name / "truth.tsv"
+            library, truth = Library(index := Path(folder, name)), labels_of(data / name, Path(folder))
             library.ingest(data / name / "pages", cluster=cluster)
             parts.append({"Set": name} | gains(index, truth))
             queries.append({"Set": name} | other_queries(library, truth))

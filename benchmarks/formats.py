@@ -54,7 +54,7 @@ def finding(data: Path, folder: Path) -> None:
     pages = [(name, page, word) for name, words in A_WORD_OF_EACH.items() for page, word in enumerate(words, 1)]
     missed = [place for place in pages if place[1] not in firsts(place[0], place[2])]
     print(f"{len(pages) - len(missed)} of {len(pages)} pages give a confident hit for a word of theirs. Not: {missed}")
-    for forms, word in ((_LINN, "demonstration"), (_COLUMN, "reserves")):
+    for forms, word in ((_LINN, "demonstration"), (_COLUMN, "distinguished")):
         boxes = [_upright(box, page) for name in forms for page, box in firsts(name, word).items()]
         print(f"In {len(boxes)} forms of one page, first hits differ by at most {np.ptp(boxes, axis=0).max()} pixels.")
     newspaper = " ".join(etree.parse(data / "formats/ndnp/page.xml").xpath("//@CONTENT"))

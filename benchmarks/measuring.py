@@ -58,6 +58,16 @@ def score(data: Path, labelled_set: Path, *options: object, command: str = WORDS
     return dict(json.loads(run(sys.executable, scorer, labelled_set, "--command", command, *options).output))
 
 
+def labels_of(labelled_set: Path, folder: Path) -> Path:
+    """Write a set's words and its unlabelled regions as one table, for `wordspot eval`."""
+    truth, unlabelled = (labelled_set / f"{name}.tsv" for name in ("truth", "unlabelled"))
+    regions = unlabelled.read_text().splitlines()[1:] if unlabelled.exists() else []
+    (table := folder / "labels.tsv").write_text(
+        truth.read_text() + "".join(row.rpartition("\t")[0] + "\n" for row in regions)
+    )
+    return table
+
+
 def milliseconds(ask: Callable[[Any], object], questions: Iterable[Any]) -> list[float]:
     times = []
     for question in questions:

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import detection
-from benchmarks.measuring import WORDSPOT, milliseconds, print_table, run, score, wordspot
+from benchmarks.measuring import WORDSPOT, labels_of, milliseconds, print_table, run, score, wordspot
 from bovw.published.sift import STEPS, SiftEngine
 from storage.boxes import read_words
 from wordspot import Library
@@ -61,7 +61,7 @@ def steps(data: Path, folder: Path) -> None:
         engine = (library := Library(index)).shelf.catalogue.engine
         assert isinstance(engine, SiftEngine)
         for engine.steps, step in enumerate(STEPS, 1):
-            rows[-1][step] = evaluate(library, truth, 150, 5)["example"]["mAP"]
+            rows[-1][step] = evaluate(library, labels_of(data / name, folder), 150, 5)["example"]["mAP"]
     print_table(rows)
 
 

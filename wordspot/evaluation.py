@@ -20,19 +20,19 @@ _Place = tuple[str, int]
 
 
 class Labels:
-    """Whole words by their spelling. Hits on unlabelled pages and on halves of broken words count for nothing."""
+    """Whole words by their spelling. Hits on unlabelled pages or boxes, or on broken words, count for nothing."""
 
     def __init__(self, library: Library, file: Path) -> None:
         self.words = read_words(file, labelled=True)
         leaves = ((page, library.shelf.leaf_of_file(*page)) for page in {word.page for word in self.words})
         self.places = {page: (leaf.volume.id, leaf.number) for page, leaf in leaves}
         self._labelled = set(self.places.values())
-        self.halves: dict[_Place, list[Box]] = defaultdict(list)
+        self._ignored: dict[_Place, list[Box]] = defaultdict(list)
         self.by_spelling: dict[str, list[Word]] = defaultdict(list)
         broken = False
         for word in self.words:
-            if broken or word.text.endswith(tuple(HYPHENS)):
-                self.halves[self.places[word.page]].append(word.box)
+            if broken or not word.text or word.text.endswith(tuple(HYPHENS)):
+                self._ignored[self.places[word.page]].append(word.box)
             else:
                 self.by_spelling[spelling_of(word.text)].append(word)
             broken = word.text.endswith(tuple(HYPHENS)) and bool(spelling_of(word.text))
@@ -46,7 +46,7 @@ class Labels:
                 left.remove(found)
             if found is own is not None or place not in self._labelled:
                 continue
-            if found or not any(_holds_middle(half, hit.box) for half in self.halves[place]):
+            if found or not any(_holds_middle(box, hit.box) for box in self._ignored[place]):
                 right.append(found is not None)
                 confident += right[-1:] * hit.confident
         total = len(wanted) - (own is not None)

@@ -18,7 +18,7 @@ from bovw.layout.views import Sheet
 BOOK_MARGIN = 16 * BLOCK
 """Wall frames before and after each book, so that no vote depends on which book lies next to it."""
 _LEAST_SCRIPT_FRAMES = 5
-_HALF_WORD_COST = 3.5
+_HALF_WORD_COST, _UNMARKED_BREAK_COST = 3.5, 4.0
 _FRAME_NUMBERS = ("strips/first", "spans/first", "spans/end", "boxes/first", "boxes/end")
 
 
@@ -152,7 +152,10 @@ def _uncovered(boxes: Sequence[Box], strips: list[Strip]) -> list[Box]:
 
 
 def _join_broken_words(frames: Encoded, spans: Array, firsts: Array) -> None:
-    """Where a line ends in a hyphen, let the gap up to the next line's first word pass for a blank."""
+    """Let the gap from a line's end to the next one's first word pass for a blank: freely after a hyphen, else dearly.
+
+    Faint hyphens are often missed, and many Indic books break words without any.
+    """
     for following in np.unique(np.searchsorted(spans[:, 0], firsts[1:])):
         if 0 < following < len(spans):
             between = slice(spans[following - 1, 1], spans[following, 0])
@@ -160,3 +163,6 @@ def _join_broken_words(frames: Encoded, spans: Array, firsts: Array) -> None:
             if hyphen > 0.2:
                 gap, blank = min(-np.log(1.001 - hyphen), _HALF_WORD_COST), 0.0
                 frames.readings[between] = with_costs(frames.readings[between], max(gap, 0.8), blank)
+            elif len(gap_frames := frames.readings[between]) > 1:
+                blanks = np.pad(np.zeros(len(gap_frames) - 2), 1, constant_values=_UNMARKED_BREAK_COST / 2)
+                gap_frames[:] = with_costs(gap_frames, gap_costs(gap_frames), np.maximum(blanks, gap_costs(gap_frames)))

@@ -178,3 +178,11 @@ def test_a_reader_keeps_its_snapshot_until_it_refreshes(demo_copy):
     assert found(demo_copy, "library") == before
     demo_copy.refresh()
     assert {book for book, _ in found(demo_copy, "library")} == {"english-letters"}
+
+
+def test_a_word_broken_without_a_hyphen_is_found(ingest, tmp_path):
+    page = next(press(width=560).print(["morning", "garden", "extra", "ordinary", "window", "market", "bridge"]))
+    assert dict(page.words)["ordinary"][0] < dict(page.words)["extra"][0]
+    Image.fromarray(page.pixels).save(tmp_path / "1.png")
+    hit = ingest(tmp_path / "1.png").search("extraordinary").hits[0]
+    assert (hit.confident, len(hit.parts)) == (True, 2)
