@@ -13,6 +13,8 @@ Decode = Callable[[Array], Array]
 """From codes to their vectors, which are too large to hold all at once."""
 
 _CHUNK = 1 << 15
+_WORTH_SPREADING = 400_000
+"""Fewer samples are clustered sooner than another worker can import scikit-learn."""
 _MOST_BRANCHES = 256
 SAMPLES_A_LEAF = 20
 
@@ -52,7 +54,8 @@ def train_vocabulary(sample: Array, decode: Decode, branching: int, spread: Spre
     nearest = Vocabulary(root, np.zeros((branching, len(root), 1), np.float32)).leaves_of(sample, decode)
     # A branch that no sample chose still needs leaves, so each starts with its own centre.
     parts = ((np.vstack([root[:, n], decode(sample[nearest == n])]), branching) for n in range(branching))
-    return Vocabulary(root, np.stack(spread(_cluster, parts)))
+    trained = spread(_cluster, parts) if len(sample) > _WORTH_SPREADING else list(map(_cluster, parts))
+    return Vocabulary(root, np.stack(trained))
 
 
 def _cluster(job: tuple[Array, int]) -> Array:

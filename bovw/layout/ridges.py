@@ -57,18 +57,18 @@ def _join(pieces: list[Array], gutters: Array) -> list[Array]:
     """Chain pieces end to start, nearest first, and drop chains too faint to be text."""
     if not pieces:
         return []
-    starts = np.array([(piece[0, 0], piece[:8, 1].mean()) for piece in pieces])
+    sizes, points = np.array([len(piece) for piece in pieces]), np.vstack(pieces)
+    stops, sums, reach = np.cumsum(sizes), np.cumsum(np.append(0, points[:, 1])), np.minimum(sizes, 8)
+    firsts = stops - sizes
+    starts = np.column_stack([points[firsts, 0], (sums[firsts + reach] - sums[firsts]) / reach])
+    ends = np.column_stack([points[stops - 1, 0], (sums[stops] - sums[stops - reach]) / reach])
     by_row = np.argsort(starts[:, 1])
-    rows = starts[by_row, 1]
-    links = []
-    for left, piece in enumerate(pieces):
-        x, y = piece[-1, 0], piece[-8:, 1].mean()
-        near = by_row[slice(*np.searchsorted(rows, [y - 1.5 * _ROWS_A_SCALE, y + 1.5 * _ROWS_A_SCALE]))]
-        near = near[(starts[near, 0] > x) & (starts[near, 0] <= x + _BRIDGE)]
-        for right in near:
-            gap, rise = starts[right, 0] - x, abs(starts[right, 1] - y)
-            if not gutters[int(y), int(x) : int(x + gap)].any():
-                links.append((gap + 3 * rise, left, int(right)))
+    bands = np.searchsorted(starts[by_row, 1], ends[:, 1:] + np.array([-1.5, 1.5]) * _ROWS_A_SCALE).tolist()
+    links, ordered = [], list(zip(by_row.tolist(), starts[by_row].tolist(), strict=True))
+    for left, ((x, y), (low, high)) in enumerate(zip(ends.tolist(), bands, strict=True)):
+        for right, (next_x, next_y) in ordered[low:high]:
+            if x < next_x <= x + _BRIDGE and not gutters[int(y), int(x) : int(next_x)].any():
+                links.append((next_x - x + 3 * abs(next_y - y), left, right))
     after: dict[int, int] = {}
     followers = set()
     for _, left, right in sorted(links):

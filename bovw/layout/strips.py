@@ -83,24 +83,25 @@ def _sample(
     ink: Array, blobs: Array, owners: Array, line: int, middles: Array, drop: Array, taps: int, strip: Array
 ) -> None:
     """Sample bilinearly, `taps` by `taps` times for each pixel, and leave out other lines' blobs."""
-    height, width = ink.shape
     for row in range(STRIP_HEIGHT):
-        depth = row - STRIP_HEIGHT / 2 + 0.25
-        for column in range(len(middles)):
-            total = 0.0
-            for tap in range(taps * taps):
-                x = middles[column, 0] + depth * drop[0] + tap % taps - (taps - 1) / 2
-                y = middles[column, 1] + depth * drop[1] + tap // taps - (taps - 1) / 2
-                if not (0 <= x < width - 1 and 0 <= y < height - 1):
+        depth, totals = row - STRIP_HEIGHT / 2 + 0.25, np.zeros(len(middles))
+        for tap in range(taps * taps):
+            across, down = depth * drop[0] + tap % taps - (taps - 1) / 2, depth * drop[1] + tap // taps - (taps - 1) / 2
+            for column in range(len(middles)):
+                x, y = middles[column, 0] + across, middles[column, 1] + down
+                if not (0 <= x < ink.shape[1] - 1 and 0 <= y < ink.shape[0] - 1):
                     continue
-                left, top = int(x), int(y)
-                a, b, c, d = ink[top, left], ink[top, left + 1], ink[top + 1, left], ink[top + 1, left + 1]
+                # Unsigned indices save a check on each look-up.
+                left, top = np.uint32(x), np.uint32(y)
+                right, foot = np.uint32(left + 1), np.uint32(top + 1)
+                a, b, c, d = ink[top, left], ink[top, right], ink[foot, left], ink[foot, right]
                 if not a | b | c | d:
                     continue
                 if len(owners):
-                    blob = max(blobs[top, left], blobs[top, left + 1], blobs[top + 1, left], blobs[top + 1, left + 1])
-                    if owners[blob] >= 0 and owners[blob] != line:
+                    owner = owners[max(blobs[top, left], blobs[top, right], blobs[foot, left], blobs[foot, right])]
+                    if owner >= 0 and owner != line:
                         continue
                 x, y = x - left, y - top
-                total += (a * (1 - x) + b * x) * (1 - y) + (c * (1 - x) + d * x) * y
-            strip[row, column] = total / (taps * taps)
+                totals[column] += (a * (1 - x) + b * x) * (1 - y) + (c * (1 - x) + d * x) * y
+        for column in range(len(middles)):
+            strip[row, column] = totals[column] / (taps * taps)
