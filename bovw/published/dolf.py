@@ -18,9 +18,9 @@ from bovw.published.keypoints import KeypointMethod, point_columns, points_in
 from bovw.published.quantiser import decode_parts, distance_tables
 from bovw.published.search import Engine, Shard
 
-_PROBES = 48
+_PROBES = 100
 _MOST_QUERY_POINTS = 600
-_RIM = 0.12
+_RIM = 0.03
 """The share of a box's height, above and below, that mostly shows the neighbouring lines."""
 
 
@@ -50,7 +50,7 @@ class Dolf(KeypointMethod):
 
 
 class DolfEngine(Engine[Patch]):
-    name, depth, calibration = "dolf", 300, (0.53, 0.02)
+    name, depth, calibration = "dolf", 300, (0.46, 0.02)
 
     def shard(self, arrays: Arrays) -> "DolfShard":
         return DolfShard(arrays)

@@ -7,7 +7,7 @@ from bovw.postings import count_below
 
 _CELL = 16
 _REACH = 11.0
-_PULL, _UNMATCHED = 0.3, 0.8
+_PULL, _UNMATCHED = 0.24, 0.64
 """What a match costs at `_REACH` from where it is expected, and what a keypoint costs that has none."""
 _DRIFT_SPAN = 80
 _OTHER_WAY = 0.3
