@@ -50,7 +50,8 @@ class Dolf(KeypointMethod):
 
 
 class DolfEngine(Engine[Patch]):
-    name, depth, calibration = "dolf", 300, (0.46, 0.02)
+    name, depth, calibration = "dolf", 300, (0.73, 0.03)
+    candidates_a_hit = 4  # its votes are rough, and several cells often lead to one place
 
     def shard(self, arrays: Arrays) -> "DolfShard":
         return DolfShard(arrays)

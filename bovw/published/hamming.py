@@ -47,7 +47,7 @@ class Hamming(CodedMethod):
 
 
 class HammingEngine(Engine[Array]):
-    name, depth, calibration = "hamming", 50, (0.8, 0.015)
+    name, depth, calibration = "hamming", 50, (0.76, 0.02)
 
     def __init__(self, encoder: Encoder, codebook: Array) -> None:
         self._encoder, self._codebook = encoder, codebook

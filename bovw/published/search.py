@@ -50,6 +50,7 @@ class Engine(ABC, Generic[Example]):
     name: str
     depth: int
     """Candidates to verify, unless `top` asks for more."""
+    candidates_a_hit = 1
     calibration: tuple[float, float]
     """The score at even odds, and the difference of score that is a factor e."""
 
@@ -71,7 +72,7 @@ class Engine(ABC, Generic[Example]):
                 f"nothing to search for was found in {'the image' if isinstance(query, Picture) else 'that box'}"
             )
         way = max(ways, key=lambda way: self._run(way, 20, scope)[1][:3, _SCORE].sum()) if ways[1:] else ways[0]
-        depth = max(self.depth, want.least)
+        depth = max(self.depth, self.candidates_a_hit * want.least)
         while True:
             shards, hits, was_cut = self._run(way, depth, scope)
             confident = int((hits[:, _SCORE] >= 0).sum())

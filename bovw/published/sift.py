@@ -63,7 +63,7 @@ class Sift(KeypointMethod):
 
 
 class SiftEngine(Engine[Word]):
-    name, depth, calibration = "sift", 150, (0.78, 0.04)
+    name, depth, calibration = "sift", 150, (0.7, 0.05)
 
     def __init__(self, encoder: Encoder, vocabulary: Arrays) -> None:
         self._encoder, self.tree, self.weights = encoder, Vocabulary.of(vocabulary), vocabulary["word_weights"]
