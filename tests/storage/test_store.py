@@ -7,7 +7,7 @@ from storage.store import Store
 
 @pytest.fixture(params=["disk", "s3"])
 def store(request, tmp_path):
-    return Store(str(tmp_path / "index") if request.param == "disk" else f"{request.getfixturevalue('minio')[0]}/index")
+    return Store(str(tmp_path / "index") if request.param == "disk" else f"{request.getfixturevalue('minio')}/index")
 
 
 def test_one_of_many_racing_writers_wins(store):
