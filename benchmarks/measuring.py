@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 
-WORDSPOT = str(Path(sys.executable).with_name("wordspot"))
+from tests.support import WORDSPOT
+
 _LOOK_EVERY = 0.1
 
 

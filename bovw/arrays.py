@@ -1,6 +1,6 @@
 """Array types, and the decorator for compiled loops."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar, cast
 
 import numba
@@ -9,6 +9,10 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Arrays = dict[str, Array]
+Named = Mapping[str, Array]
+"""Arrays that may be read anew each time that one is asked for."""
+Streamed = Mapping[str, Array | Iterator[Array]]
+"""Arrays that may come once, in pieces, to be laid end to end."""
 Box = tuple[int, int, int, int]
 """x, y, width and height in whole pixels of a page."""
 

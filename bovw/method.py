@@ -1,10 +1,10 @@
 """What a method must offer to run through the flows, the storage and the server."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol
 
-from bovw.arrays import Array, Arrays
+from bovw.arrays import Arrays, Named, Streamed
 from bovw.errors import BadCallError
 from bovw.fleet import Scope
 from bovw.layout.views import Sheet
@@ -61,10 +61,10 @@ class Method(Protocol):
     def page_of(self, shard: Arrays, number: int) -> Arrays:
         """Return a page of a shard, in a form that `fit` and `build` take."""
 
-    def fit(self, pages: Sequence[Arrays], size: Size, spread: Spread) -> Arrays:
+    def fit(self, pages: Sequence[Named], size: Size, spread: Spread) -> Arrays:
         """Train the vocabulary, from a sample of pages, for a library of about this size."""
 
-    def build(self, books: Sequence[Sequence[Arrays]], vocabulary: Arrays) -> Mapping[str, Array]:
+    def build(self, books: Sequence[Sequence[Named]], vocabulary: Arrays) -> Streamed:
         """Join the pages of some books into a shard with its postings."""
 
     def open(self, vocabulary: Arrays) -> Engine: ...

@@ -1,12 +1,12 @@
 """An inverted index from terms to positions, and voting in it for where a query lies."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from bovw.arrays import Array, Arrays, kernel
+from bovw.arrays import Array, Arrays, Streamed, kernel
 
 _scratch = threading.local()
 
@@ -22,16 +22,21 @@ class Postings(NamedTuple):
     def of(cls, arrays: Arrays, table: str) -> "Postings":
         return cls(arrays[f"{table}_terms"], arrays[f"{table}_starts"], arrays[f"{table}/position"])
 
-    def named(self, table: str) -> Arrays:
-        columns = {f"{table}/term": np.repeat(self.terms, np.diff(self.starts)), f"{table}/position": self.positions}
-        return columns | {f"{table}_terms": self.terms, f"{table}_starts": self.starts}
+    def named(self, table: str) -> Streamed:
+        return {
+            f"{table}/term": map(np.repeat, [self.terms], [np.diff(self.starts)]),  # made only when it is written
+            f"{table}/position": self.positions,
+            f"{table}_terms": self.terms,
+            f"{table}_starts": self.starts,
+        }
 
 
-def invert(terms: Sequence[Array], positions: Sequence[Array]) -> Postings:
-    """Both come in pieces."""
-    pairs = np.empty((sum(map(len, terms)), 2), "<i4")
-    np.concatenate(positions, out=pairs[:, 0])
-    np.concatenate(terms, out=pairs[:, 1])
+def invert(pieces: Iterable[tuple[Array, Array]]) -> Postings:
+    """Each piece holds some terms and their positions."""
+    packed = bytearray()
+    for terms, positions in pieces:
+        packed += np.column_stack([positions, terms]).astype("<i4").tobytes()
+    pairs = np.frombuffer(packed, "<i4").reshape(-1, 2)
     pairs.view("<i8").ravel().sort()
     firsts = np.flatnonzero(np.append(True, pairs[1:, 1] != pairs[:-1, 1])[: len(pairs)])
     return Postings(pairs[firsts, 1], np.append(firsts, len(pairs)).astype(np.int32), pairs[:, 0].copy())

@@ -1,6 +1,7 @@
 """A vocabulary of visual words: a two-level tree of MiniBatchKMeans nodes over unit vectors."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,18 +51,22 @@ def branching_for(words: int) -> int:
 
 
 def train_vocabulary(sample: Array, decode: Decode, branching: int, spread: Spread) -> Vocabulary:
-    root = _cluster((decode(sample[:: max(1, len(sample) // (200 * branching))].copy()), branching))
+    root = _cluster(decode(sample[:: max(1, len(sample) // (200 * branching))].copy()), branching)
     nearest = Vocabulary(root, np.zeros((branching, len(root), 1), np.float32)).leaves_of(sample, decode)
-    # A branch that no sample chose still needs leaves, so each starts with its own centre.
-    parts = ((np.vstack([root[:, n], decode(sample[nearest == n])]), branching) for n in range(branching))
-    trained = spread(_cluster, parts) if len(sample) > _WORTH_SPREADING else list(map(_cluster, parts))
+    parts, train = ((root[:, n], sample[nearest == n]) for n in range(branching)), partial(_branch, decode, branching)
+    trained = spread(train, parts) if len(sample) > _WORTH_SPREADING else list(map(train, parts))
     return Vocabulary(root, np.stack(trained))
 
 
-def _cluster(job: tuple[Array, int]) -> Array:
+def _branch(decode: Decode, count: int, part: tuple[Array, Array]) -> Array:
+    """A branch that no sample chose still needs leaves, so each starts with its own centre."""
+    centre, codes = part
+    return _cluster(np.vstack([centre, decode(codes)]), count)
+
+
+def _cluster(vectors: Array, count: int) -> Array:
     from sklearn.cluster import MiniBatchKMeans  # a search should not pay for this import
 
-    vectors, count = job
     if len(vectors) <= count:
         centres = np.zeros((count, vectors.shape[1]), np.float32)
         centres[: len(vectors)] = vectors

@@ -2,45 +2,45 @@
 
 import json
 import uuid
-from collections import deque
 from collections.abc import Callable, Container, Iterable, Sequence
-from dataclasses import asdict, replace
-from functools import cache
-from itertools import islice
+from dataclasses import asdict, astuple, replace
+from itertools import groupby, islice
 from typing import Any
 
 from distributed import Client, worker_client
 
-from bovw.arrays import Arrays
+from bovw.arrays import Named
 from bovw.errors import UnreadableError
 from bovw.method import Size
 from flows.guard import Task
 from flows.jobs import BookJob, PageJob, StoredBook, StoredPage, Target
 from flows.pages import extract, failed_page, method_of
-from storage.bundles import Bundle, write_bundle
+from storage.bundle_writer import write_bundle
+from storage.bundles import Bundle
 from storage.catalogue import PURGED, BookRecord, PageRecord, StoredShard, write_shard
+from storage.spool import Spool, open_spool
 from storage.work import ReadPage, load_page
 
-_TRAINING_TASKS = 4
-_Content = tuple[BookRecord, list[PageRecord], list[Arrays]]
+_BRANCHES_A_TASK = 8
+_PAGES_A_MAPPING = 50
+"""What was read through a mapping counts as the process's memory until it is dropped."""
+_Content = tuple[BookRecord, list[PageRecord], list[Named]]
 
 
 def train_vocabulary(target: Target, sample: Sequence[PageJob | StoredPage], size: Size) -> str:
-    stored = _Stored(target)
-    pages = [_read(target, job).arrays if isinstance(job, PageJob) else stored.page(job) for job in sample]
-
     def spread(function: Callable[[Any], Any], jobs: Iterable[Any]) -> list[Any]:
-        """Only a few tasks are out at a time, as each is a copy of its part of the sample."""
         client: Client
-        waiting, flying, results = iter(jobs), deque[Task[list[Any]]](), []
+        waiting = iter(jobs)
         with worker_client() as client:
-            while batch := list(islice(waiting, 8)):
-                flying.append(Task(client, _each, function, batch))
-                results += flying.popleft().result() if len(flying) > _TRAINING_TASKS else []
-            return results + [result for task in flying for result in task.result()]
+            batches = iter(lambda: list(islice(waiting, _BRANCHES_A_TASK)), [])
+            tasks = [Task(client, _each, function, batch) for batch in batches]
+            return [result for task in tasks for result in task.result()]
 
-    name = uuid.uuid4().hex
-    write_bundle(target.store, f"vocabularies/{name}", method_of(target).fit(pages, size, spread), size._asdict())
+    with open_spool() as spool:
+        stored = _copy_pages(target, [page for page in sample if isinstance(page, StoredPage)], spool)
+        pages = [spool.keep(_read(target, job).arrays) if isinstance(job, PageJob) else stored[job] for job in sample]
+        vocabulary, name = method_of(target).fit(pages, size, spread), uuid.uuid4().hex
+    write_bundle(target.store, f"vocabularies/{name}", vocabulary, size._asdict())
     return name
 
 
@@ -48,19 +48,19 @@ def build_shard(
     target: Target, vocabulary: str, jobs: Sequence[BookJob | StoredBook], erased: Container[tuple[str, str]] = ()
 ) -> str:
     """An `erased` book keeps its row, so that the others' rows stay as they were, and nothing else."""
-    stored, books, records, contents = _Stored(target), list[BookRecord](), list[PageRecord](), []
-    for row, job in enumerate(jobs):
-        book, pages, arrays = _fresh(target, job) if isinstance(job, BookJob) else stored.book(job)
-        if book.key in erased:
-            book = BookRecord(*book.key, PURGED, "{}", 0, 1, 1, 0)
-            pages, arrays = [PageRecord("", error="purged")], [failed_page(target, UnreadableError()).arrays]
-        books.append(replace(book, first_page=len(records)))
-        records += [replace(page, book=row) for page in pages]
-        contents.append(arrays)
-    built = method_of(target).build(contents, Bundle(target.store, f"vocabularies/{vocabulary}").arrays(cached=False))
-    facts = {"method": target.method, "encoder": target.encoder, "vocabulary": vocabulary}
-    name = uuid.uuid4().hex
-    write_shard(target.store, name, built, books, records, facts)
+    books, records, contents, name = list[BookRecord](), list[PageRecord](), [], uuid.uuid4().hex
+    with open_spool() as spool, Bundle(target.store, f"vocabularies/{vocabulary}").checked() as trained:
+        stored = _copy_books(target, [job for job in jobs if isinstance(job, StoredBook)], spool)
+        for row, job in enumerate(jobs):
+            book, pages, arrays = _fresh(target, job, spool) if isinstance(job, BookJob) else stored[job]
+            if book.key in erased:
+                book = BookRecord(*book.key, PURGED, "{}", 0, 1, 1, 0)
+                pages, arrays = [PageRecord("", error="purged")], [failed_page(target, UnreadableError()).arrays]
+            books.append(replace(book, first_page=len(records)))
+            records += [replace(page, book=row) for page in pages]
+            contents.append(arrays)
+        facts = {"method": target.method, "encoder": target.encoder, "vocabulary": vocabulary}
+        write_shard(target.store, name, method_of(target).build(contents, trained.arrays()), books, records, facts)
     return name
 
 
@@ -73,8 +73,9 @@ def _read(target: Target, job: PageJob) -> ReadPage:
     return load_page(target.store, job.key) or extract(target, job)
 
 
-def _fresh(target: Target, job: BookJob) -> _Content:
-    pages, book = [_read(target, page) for page in job.pages], job.book
+def _fresh(target: Target, job: BookJob, spool: Spool) -> _Content:
+    read = (_read(target, page) for page in job.pages)
+    pages, book = [replace(page, arrays=spool.keep(page.arrays)) for page in read], job.book
     records = [
         PageRecord(
             **asdict(replace(source.page, error=page.error)),
@@ -91,19 +92,24 @@ def _fresh(target: Target, job: BookJob) -> _Content:
     return record, records, [page.arrays for page in pages]
 
 
-class _Stored:
-    def __init__(self, target: Target) -> None:
-        self._target, self._open = target, cache(self._open_shard)
+def _copy_books(target: Target, jobs: Sequence[StoredBook], spool: Spool) -> dict[StoredBook, _Content]:
+    shards = {name: StoredShard(target.store, name) for name in {job.shard for job in jobs}}
+    pages = {
+        job: {StoredPage(job.shard, row): page for row, page in shards[job.shard].pages_of(job.row)} for job in jobs
+    }
+    copies = _copy_pages(target, [page for job in jobs for page in pages[job]], spool)
+    return {
+        job: (shards[job.shard].books[job.row], list(pages[job].values()), [copies[page] for page in pages[job]])
+        for job in jobs
+    }
 
-    def page(self, page: StoredPage) -> Arrays:
-        return method_of(self._target).page_of(self._open(page.shard)[1], page.row)
 
-    def book(self, book: StoredBook) -> _Content:
-        shard = self._open(book.shard)[0]
-        pages = dict(shard.pages_of(book.row))
-        return shard.books[book.row], list(pages.values()), [self.page(StoredPage(book.shard, row)) for row in pages]
-
-    def _open_shard(self, name: str) -> tuple[StoredShard, Arrays]:
-        shard = StoredShard(self._target.store, name)
-        shard.bundle.require_whole()
-        return shard, shard.bundle.arrays(cached=False)
+def _copy_pages(target: Target, pages: Sequence[StoredPage], spool: Spool) -> dict[StoredPage, Named]:
+    """One shard is open at a time, as a sample may come from hundreds."""
+    copies, page_of = dict[StoredPage, Named](), method_of(target).page_of
+    for shard, group in groupby(sorted(pages, key=astuple), lambda page: page.shard):
+        with Bundle(target.store, f"shards/{shard}").checked() as bundle:
+            while some := list(islice(group, _PAGES_A_MAPPING)):
+                arrays = bundle.arrays()
+                copies |= {page: spool.keep(page_of(arrays, page.row)) for page in some}
+    return copies

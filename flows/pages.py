@@ -15,7 +15,6 @@ from flows.cluster import Workers
 from flows.guard import Task, guarded_map
 from flows.jobs import PageJob, Target
 from flows.settings import Progress
-from storage.detectors import shipped_detector
 from storage.encoders import encoder_hash, read_encoder, shipped_encoder
 from storage.layouts import Layout
 from storage.sources.files import decoding
@@ -67,7 +66,7 @@ def extract(target: Target, job: PageJob, readers: int = 1) -> ReadPage:
         view, size, aspect = View.of(scan.grey, scan.size), scan.size, scan.pixel_aspect
         del scan  # a large page's decoded copy is worth freeing
         with decoding():
-            regions = shipped_detector().lines_in(view.pixels) if job.page.photograph else None
+            regions = _text_in(view) if job.page.photograph else None
             return ReadPage(method.extract(Sheet(view, _in_pixels(job.boxes, size), aspect, regions)), *size)
     except UnreadableError as error:
         return failed_page(target, error)
@@ -87,6 +86,12 @@ def _read_and_keep(target: Target, readers: int, job: PageJob) -> tuple[int, str
 
 def _keep_failure(target: Target, job: PageJob, error: UnreadableError) -> None:
     save_page(target.store, job.key, failed_page(target, error))
+
+
+def _text_in(photograph: View) -> list[Box]:
+    from storage.detectors import shipped_detector  # few workers need it
+
+    return shipped_detector().lines_in(photograph.pixels)
 
 
 def _in_pixels(layout: Layout | None, size: tuple[int, int]) -> list[Box]:

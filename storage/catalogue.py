@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -11,12 +11,13 @@ from unicodedata import normalize
 import numpy as np
 import pyarrow as pa
 
-from bovw.arrays import Array
+from bovw.arrays import Array, Streamed
 from bovw.errors import BadCallError
 from bovw.fleet import Fleet, LocalFleet, Scope
 from bovw.method import Engine, Size, load_method
 from storage.books import Page, name_of, order_of
-from storage.bundles import Bundle, write_bundle
+from storage.bundle_writer import write_bundle
+from storage.bundles import Bundle
 from storage.encoders import read_encoder
 from storage.metadata import Metadata, load_metadata
 from storage.snapshots import Aside, Snapshot
@@ -65,14 +66,14 @@ class PageRecord(Page):
 def write_shard(
     store: Store,
     name: str,
-    arrays: Mapping[str, Array],
+    arrays: Streamed,
     books: Sequence[BookRecord],
     pages: Sequence[PageRecord],
     facts: dict[str, Any],
 ) -> None:
     """`facts` name the method, encoder and vocabulary that the shard was built with."""
     records = {"books": _table(BookRecord, books), "pages": _table(PageRecord, pages)}
-    facts = facts | {"books": [book.key for book in books], "misfit": float(arrays["misfit"][0])}
+    facts = facts | {"books": [book.key for book in books], "misfit": float(np.asarray(arrays["misfit"])[0])}
     write_bundle(store, f"shards/{name}", arrays, facts, records)
 
 
@@ -132,8 +133,11 @@ class Shelved:
 
 class Catalogue:
     def __init__(self, store: Store, snapshot: Snapshot, earlier: "Catalogue | None" = None) -> None:
-        """Shards never change, so those of an `earlier` catalogue need not be read again."""
+        """Shards and vocabularies never change, so those of an `earlier` catalogue need not be opened again."""
         self.store, self.snapshot = store, snapshot
+        self._engine: Engine | None = None
+        if earlier and earlier.snapshot.vocabulary == snapshot.vocabulary:
+            self._engine = earlier._engine
         opened = {shard.name: shard for shard in earlier.shards} if earlier else {}
         self.shards: list[StoredShard] = [opened.get(name) or StoredShard(store, name) for name in snapshot.shards]
         removed = {(name, row) for name, rows in snapshot.removed.items() for row in rows}
@@ -162,9 +166,11 @@ class Catalogue:
         encoder = sum(size for name, (size, _) in self.store.files("encoders").items() if self.snapshot.encoder in name)
         return encoder + self.vocabulary.size + sum(shard.bundle.size for shard in self.shards)
 
-    @cached_property
+    @property
     def engine(self) -> Engine:
-        return open_engine(self.store, self.snapshot.method, self.snapshot.encoder, self.snapshot.vocabulary)
+        snapshot = self.snapshot
+        self._engine = self._engine or open_engine(self.store, snapshot.method, snapshot.encoder, snapshot.vocabulary)
+        return self._engine
 
     @cached_property
     def local_fleet(self) -> LocalFleet:

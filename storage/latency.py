@@ -9,7 +9,8 @@ from functools import lru_cache
 import pyarrow as pa
 
 from bovw.errors import BadIndexError
-from storage.bundles import parquet_bytes, read_records
+from storage.bundle_writer import parquet_bytes
+from storage.bundles import read_records
 from storage.store import Store
 
 _FOLDER = "latency"

@@ -24,7 +24,8 @@ def read_metadata_table(file: Path) -> list[Row]:
         for row in read_table(file, ("book",))
     ]
     for row in rows:
-        row.cells.update({name: " ".join(cell.split()) for name, cell in row.cells.items() if name != "book"})
+        fields = row.cells.keys() - {"book", "source"}
+        row.cells.update({name: " ".join(row.cells[name].split()) for name in fields})
         if access := row.cells.get("access"):
             row.cells["access"] = access.lower()
             if access.lower() not in ACCESS:

@@ -1,11 +1,12 @@
 """The folder or object-store prefix that an index lives in, as named files that appear whole or not at all."""
 
 import hashlib
-import io
 import os
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from obstore.exceptions import AlreadyExistsError, BaseError
@@ -13,6 +14,8 @@ from obstore.store import LocalStore, S3Store
 
 from bovw.errors import StorageError
 from storage.locations import bucket, is_bucket
+
+_PIECE = 5 << 20
 
 
 @dataclass(frozen=True)
@@ -29,16 +32,30 @@ class Store:
         with self._objects() as objects:
             return bytes(objects.get(name).bytes())
 
+    def download(self, name: str, target: Path) -> None:
+        """The target appears whole or not at all."""
+        target.parent.mkdir(parents=True, exist_ok=True)
+        part = target.with_name(f"{target.name}#{uuid.uuid4().hex}")
+        try:
+            with part.open("wb") as file:
+                file.writelines(self._pieces(name))
+            part.replace(target)
+        finally:
+            part.unlink(missing_ok=True)
+
     def checksum(self, name: str) -> str:
-        with Path(self.location, name).open("rb") if self.is_local else io.BytesIO(self.read(name)) as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        checksum = hashlib.sha256()
+        for piece in self._pieces(name):
+            checksum.update(piece)
+        return checksum.hexdigest()
 
     def path(self, name: str) -> Path:
         """Return a local file with this content, for mapping. Objects are fetched once, as they never change."""
         if self.is_local:
             return Path(self.location, name)
         if not (self._cache / name).exists():
-            Store(str(self._cache)).write(name, self.read(name))
+            self.download(name, self._cache / name)
+            Store(str(self._cache))._sync(name)
         return self._cache / name
 
     def names(self, folder: str) -> list[str]:
@@ -63,9 +80,9 @@ class Store:
                     found[path.relative_to(self.location).as_posix()] = (path.stat().st_size, path.stat().st_mtime)
         return found
 
-    def write(self, name: str, content: bytes | memoryview, durable: bool = True) -> None:
+    def write(self, name: str, content: bytes | Iterator[bytes | memoryview], durable: bool = True) -> None:
         with self._objects() as objects:
-            objects.put(name, content, max_concurrency=2)
+            objects.put(name, content if isinstance(content, bytes) else _in_one_if_small(content), max_concurrency=2)
         if durable:
             self._sync(name)
 
@@ -110,6 +127,14 @@ class Store:
         except BaseError as error:
             raise StorageError(self.location, error) from None
 
+    def _pieces(self, name: str) -> Iterator[bytes]:
+        if self.is_local:
+            with Path(self.location, name).open("rb") as file:
+                yield from iter(lambda: file.read(_PIECE), b"")
+        else:
+            with self._objects() as objects:
+                yield from map(bytes, objects.get(name).stream(_PIECE))
+
     def _sync(self, name: str) -> None:
         """A snapshot must not outlive, in a power cut, the files that it names."""
         if self.is_local and os.name == "posix":
@@ -119,3 +144,13 @@ class Store:
                     os.fsync(descriptor)
                 finally:
                     os.close(descriptor)
+
+
+def _in_one_if_small(pieces: Iterator[bytes | memoryview]) -> bytes | Iterator[bytes | memoryview]:
+    """An upload in parts takes three requests."""
+    start = bytearray()
+    for piece in pieces:
+        if len(start) + len(piece) > _PIECE:
+            return chain([bytes(start), piece], pieces)
+        start += piece
+    return bytes(start)

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bovw.arrays import Arrays
+from bovw.arrays import Named
 from storage.store import Store
 
 
 @dataclass(frozen=True)
 class ReadPage:
-    arrays: Arrays = field(repr=False)
+    arrays: Named = field(repr=False)
     width: int = 0
     height: int = 0
     error: str = ""

@@ -1,12 +1,11 @@
 """The `frames` method, as the flows and the library see it."""
 
-from collections import ChainMap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
-from bovw.arrays import Array, Arrays
+from bovw.arrays import Array, Arrays, Named, Streamed
 from bovw.frames import looks
 from bovw.frames.adaptation import MOST_WORDS, fit_adaptation
 from bovw.frames.encoder import Encoder
@@ -32,34 +31,40 @@ class Frames:
     def page_of(self, shard: Arrays, number: int) -> Arrays:
         return page_of(shard, number)
 
-    def fit(self, pages: Sequence[Arrays], size: Size, spread: Spread) -> Arrays:
-        tape, rng = Tape([pages or [self.extract(BLANK_SHEET)]]), np.random.default_rng(0)
-        triples = letter_triples(tape, light_tokens(self.encoder.tokens))[0]
-        frames = rng.permutation(np.flatnonzero(gap_costs(tape["readings"]) > INSIDE_WORD).astype(np.int32))
-        codes, codebook, branching = tape["codes"], self.encoder.codebook, branching_for(size.words)
-        spans = rng.permutation(np.column_stack([tape["spans/first"], tape["spans/end"]]))[: 2 * MOST_WORDS]
-        adaptation = fit_adaptation([looks.decode(codes[first:end], codebook) for first, end in spans], looks.SIZE)
-        codes, decode = (
-            codes[frames[: SAMPLES_A_LEAF * branching**2]],
-            partial(looks.decode, codebook=codebook @ adaptation),
-        )
+    def fit(self, pages: Sequence[Named], size: Size, spread: Spread) -> Arrays:
+        pages, rng = pages or [self.extract(BLANK_SHEET)], np.random.default_rng(0)
+        codebook, branching = self.encoder.codebook, branching_for(size.words)
+        triples, triples_before = letter_triples(Tape([pages]), light_tokens(self.encoder.tokens))[0][:2]
+        adaptation = fit_adaptation([looks.decode(word, codebook) for word in _some_words(pages, rng)], looks.SIZE)
+        inside = np.concatenate([page["codes"][gap_costs(page["readings"]) > INSIDE_WORD] for page in pages])
+        rng.shuffle(inside.view(np.uint64).ravel())
+        codes, decode = inside[: SAMPLES_A_LEAF * branching**2], partial(looks.decode, codebook=codebook @ adaptation)
         vocabulary = train_vocabulary(codes, decode, branching, spread)
-        postings = np.array([len(frames) / 2, len(triples.positions)]) + 1
+        postings = np.array([len(inside) / 2, triples_before[-1]]) + 1
         return vocabulary.named() | {
             "adaptation": adaptation,
             "word_weights": rarity(vocabulary.leaves_of(codes, decode), len(vocabulary)).astype(np.float16),
-            "triples": triples.terms,
-            "triples_before": triples.starts,
-            "postings_a_word": postings / (tape["word_counts"].sum() + 1),
+            "triples": triples,
+            "triples_before": triples_before,
+            "postings_a_word": postings / (sum(int(page["word_counts"][0]) for page in pages) + 1),
             "calibration": CALIBRATION,
         }
 
-    def build(self, books: Sequence[Sequence[Arrays]], vocabulary: Arrays) -> Mapping[str, Array]:
+    def build(self, books: Sequence[Sequence[Named]], vocabulary: Arrays) -> Streamed:
         model, tape = Model(self.encoder, vocabulary), Tape(books)
-        triples, letters_before = letter_triples(tape, model.light)
         words, misfit = visual_words(tape, model.codebook, model.vocabulary)
+        triples, letters_before = letter_triples(tape, model.light)
         made = {"letters_before": letters_before, "misfit": np.array([misfit])}
-        return ChainMap(made | words.named("postings") | triples.named("letter_postings"), tape)  # type: ignore[arg-type]
+        return {**tape.streamed(), **made, **words.named("postings"), **triples.named("letter_postings")}
 
     def open(self, vocabulary: Arrays) -> TapeEngine:
         return TapeEngine(Model(self.encoder, vocabulary))
+
+
+def _some_words(pages: Sequence[Named], rng: np.random.Generator) -> list[Array]:
+    """Return the codes of about twice as many words as adaptation takes, since it passes over the short ones."""
+    share, words = 2 * MOST_WORDS / (sum(int(page["word_counts"][0]) for page in pages) + 1), []
+    for page in pages:
+        codes, spans = page["codes"], np.column_stack([page["spans/first"], page["spans/end"]])
+        words += [codes[first:end].copy() for first, end in spans[rng.random(len(spans)) < share]]
+    return [words[number] for number in rng.permutation(len(words))]

@@ -1,12 +1,12 @@
 """Turn a page into its piece of the tape, and join such pieces into a shard."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from bovw.alphabet import BRAHMIC, RIGHT_TO_LEFT
-from bovw.arrays import Array, Arrays, Box, runs
+from bovw.arrays import Array, Arrays, Box, Named, Streamed, runs
 from bovw.frames import looks
 from bovw.frames.encoder import Encoded, Encoder
 from bovw.frames.orientation import read_upright
@@ -68,17 +68,14 @@ def read_page(sheet: Sheet, encoder: Encoder) -> PageTape:
     return PageTape(arrays, strips, frames.looks)
 
 
-class Tape(Mapping[str, Array]):
-    """Pages laid end to end. An array is joined each time it is asked for, so that few need be in memory at once.
+class Tape:
+    """Pages laid end to end. Their arrays are read piece by piece, so that few need be in memory at once."""
 
-    `page_starts` and `book_starts` each end with the length of the tape.
-    """
-
-    def __init__(self, books: Sequence[Sequence[Arrays]]) -> None:
+    def __init__(self, books: Sequence[Sequence[Named]]) -> None:
         example, starts, book_starts = books[0][0], list[int](), list[int]()
         rows = {"codes": BOOK_MARGIN, "readings": BOOK_MARGIN, "points": BOOK_MARGIN // BLOCK}
         margin = {name: np.zeros((rows.get(name, 0), *a.shape[1:]), a.dtype) for name, a in example.items()}
-        self.pieces, length = list[tuple[int, Arrays]](), 0
+        self.pieces, length = list[tuple[int, Named]](), 0
         """Each page and margin, with its first frame."""
         for pages in books:
             book_starts.append(length)
@@ -88,18 +85,12 @@ class Tape(Mapping[str, Array]):
                 length += len(piece["codes"])
         self._starts = {"page_starts": np.array([*starts, length]), "book_starts": np.array([*book_starts, length])}
 
-    def __getitem__(self, name: str) -> Array:
-        if name in self._starts:
-            return self._starts[name]
-        return np.concatenate(
-            [own[name] + first if name in _FRAME_NUMBERS else own[name] for first, own in self.pieces]
-        )
+    def pieces_of(self, name: str) -> Iterator[Array]:
+        return (own[name] + first if name in _FRAME_NUMBERS else own[name] for first, own in self.pieces)
 
-    def __iter__(self) -> Iterator[str]:
-        return iter([*self._starts, *self.pieces[0][1]])
-
-    def __len__(self) -> int:
-        return len(self._starts) + len(self.pieces[0][1])
+    def streamed(self) -> Streamed:
+        """`page_starts` and `book_starts` each end with the length of the tape."""
+        return {**self._starts, **{name: self.pieces_of(name) for name in self.pieces[0][1]}}
 
 
 def page_of(tape: Arrays, number: int) -> Arrays:

@@ -1,10 +1,11 @@
 """The two kinds of term on a tape: visual words by frame, and triples of letters by their place in the text."""
 
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
 
-from bovw.arrays import Array
+from bovw.arrays import Array, Named
 from bovw.frames import looks
 from bovw.frames.readings import GAP, INSIDE_WORD, TOKEN_COUNT, best_path, gap_costs, letter_at, spikes
 from bovw.frames.tape import BOOK_MARGIN, Tape
@@ -30,28 +31,33 @@ def visual_words(tape: Tape, codebook: Array, vocabulary: Vocabulary) -> tuple[P
 
     Every other frame within words is enough, as neighbours look much alike.
     """
-    terms, frames, misfit = [], [], 0.0
-    for first, piece in tape.pieces:
-        chosen = 2 * np.flatnonzero(gap_costs(piece["readings"][::2]) > INSIDE_WORD).astype(np.int32)
+    misfits = []
+
+    def postings_in(first: int, piece: Named) -> tuple[Array, Array]:
+        chosen = 2 * np.flatnonzero(gap_costs(piece["readings"][::2]) > INSIDE_WORD)
         leaves, cosines = vocabulary.nearest(looks.decode(piece["codes"][chosen], codebook), 1, 1)
-        terms.append(leaves[:, 0])
-        frames.append(first + chosen)
-        misfit += float((1 - cosines).sum())
-    return invert(terms, frames), misfit / max(sum(map(len, frames)), 1)
+        misfits.append(float((1 - cosines).sum()))
+        return leaves[:, 0], first + chosen
+
+    postings = invert(starmap(postings_in, tape.pieces))
+    return postings, sum(misfits) / max(len(postings.positions), 1)
 
 
 def letter_triples(tape: Tape, light: Array) -> tuple[Postings, Array]:
     """Return the postings, and the count of letters and gaps before each block of frames."""
-    terms, places, before, count = [], [], [], 0
-    for _, piece in tape.pieces:
+    before, count = [], 0
+
+    def postings_in(readings: Array) -> tuple[Array, Array]:
+        nonlocal count
         # The wall that ends the piece before starts this one's first triples.
-        triples = _triples_in(np.pad(piece["readings"], (BLOCK, 0)), light)
+        triples = _triples_in(np.pad(readings, (BLOCK, 0)), light)
         shift = count - int(triples.letters_before[1])
-        terms.append(triples.terms)
-        places.append(triples.places + shift)
         before.append(triples.letters_before[1:-1] + shift)
         count = int(triples.letters_before[-1]) + shift
-    return invert(terms, places), np.concatenate([*before, [count]], dtype=np.int32)
+        return triples.terms, triples.places + shift
+
+    postings = invert(map(postings_in, tape.pieces_of("readings")))
+    return postings, np.concatenate([*before, [count]], dtype=np.int32)
 
 
 def _triples_in(readings: Array, light: Array) -> _Triples:

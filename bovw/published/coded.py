@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bovw.arrays import Array, Arrays
+from bovw.arrays import Array, Arrays, Named, Streamed
 from bovw.frames.encoder import Encoder
 from bovw.layout.views import BLANK_SHEET, Sheet
 from bovw.method import Size
@@ -38,7 +38,7 @@ class CodedMethod(ABC):
     def fit_vocabulary(self, sample: Arrays, size: Size, spread: Spread) -> Arrays:
         return {}
 
-    def invert(self, shard: Arrays, vocabulary: Arrays) -> Arrays:
+    def invert(self, shard: Arrays, vocabulary: Arrays) -> Streamed:
         return {}
 
     def extract(self, sheet: Sheet) -> Arrays:
@@ -52,7 +52,7 @@ class CodedMethod(ABC):
         page = {name: shard[name][rows[number] : rows[number + 1]] for name, rows in bounds.items() if rows is not None}
         return page | {"codebook": shard["codebook"]}
 
-    def fit(self, pages: Sequence[Arrays], size: Size, spread: Spread) -> Arrays:
+    def fit(self, pages: Sequence[Named], size: Size, spread: Spread) -> Arrays:
         pages = pages or [self.extract(BLANK_SHEET)]
         codebook = pages[0].get("codebook")
         if codebook is None:
@@ -61,13 +61,14 @@ class CodedMethod(ABC):
             codebook = self.fit_codebook(sample).astype(np.float16)
         return {"codebook": codebook} | self.fit_vocabulary(self._joined([pages], codebook), size, spread)
 
-    def build(self, books: Sequence[Sequence[Arrays]], vocabulary: Arrays) -> Arrays:
+    def build(self, books: Sequence[Sequence[Named]], vocabulary: Arrays) -> Streamed:
         shard = self._joined(books, vocabulary["codebook"])
-        return shard | {"misfit": np.zeros(1)} | self.invert(shard, vocabulary)
+        return {**shard, "misfit": np.zeros(1), **self.invert(shard, vocabulary)}
 
-    def _joined(self, books: Sequence[Sequence[Arrays]], codebook: Array) -> Arrays:
-        pages, exact = [dict(page) for book in books for page in book], codebook.astype(np.float32)
-        for page in pages:
+    def _joined(self, books: Sequence[Sequence[Named]], codebook: Array) -> Arrays:
+        pages, exact = list[Arrays](), codebook.astype(np.float32)
+        for page in (dict(page) for book in books for page in book):
+            pages.append(page)
             page.pop("codebook", None)
             if "descriptors" in page:
                 page["codes"] = self.encode(page.pop("descriptors").astype(np.float32), exact)

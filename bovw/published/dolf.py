@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bovw.arrays import Array, Arrays, Box
+from bovw.arrays import Array, Arrays, Box, Streamed
 from bovw.layout.crops import clean_crop
 from bovw.layout.ink import find_ink, resize
 from bovw.layout.views import Sheet
@@ -41,9 +41,9 @@ class Dolf(KeypointMethod):
         zooms = np.array([(ink.zoom if ink else 1) / sheet.view.to_page[0, 0]], np.float32)
         return point_columns(points, descriptors) | {"zooms": zooms}
 
-    def invert(self, shard: Arrays, vocabulary: Arrays) -> Arrays:
+    def invert(self, shard: Arrays, vocabulary: Arrays) -> Streamed:
         hashes = shard["codes"] @ self.centres ** np.arange(3, -1, -1)
-        return invert([hashes], [np.arange(len(hashes))]).named("postings")
+        return invert([(hashes, np.arange(len(hashes)))]).named("postings")
 
     def open(self, vocabulary: Arrays) -> "DolfEngine":
         return DolfEngine()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from bovw.arrays import Array, Arrays, Box, kernel, unit
+from bovw.arrays import Array, Arrays, Box, Streamed, kernel, unit
 from bovw.frames.encoder import Encoder
 from bovw.frames.pictures import ways_to_see
 from bovw.geometry import FRAME_STEP
@@ -50,13 +50,13 @@ class Sift(KeypointMethod):
     def fit_vocabulary(self, sample: Arrays, size: Size, spread: Spread) -> Arrays:
         return fit_tree(sample, branching_for(size.words), spread)
 
-    def invert(self, shard: Arrays, vocabulary: Arrays) -> Arrays:
+    def invert(self, shard: Arrays, vocabulary: Arrays) -> Streamed:
         terms, counts = visual_words(shard, vocabulary), shard["words/points"]
         words = np.repeat(np.arange(len(counts)), counts)
         pairs, repeats = np.unique(words << 16 | terms, return_counts=True)
         squares = np.bincount(pairs >> 16, repeats * vocabulary["word_weights"][pairs & 65535] ** 2, len(counts))
         lengths = np.sqrt(squares + 1e-9).astype(np.float32)
-        return invert([terms], [words]).named("postings") | {"terms": terms.astype(np.uint16), "lengths": lengths}
+        return {**invert([(terms, words)]).named("postings"), "terms": terms.astype(np.uint16), "lengths": lengths}
 
     def open(self, vocabulary: Arrays) -> "SiftEngine":
         return SiftEngine(self.encoder, vocabulary)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bovw.arrays import Array, Arrays, Box, kernel, unit
+from bovw.arrays import Array, Arrays, Box, Streamed, kernel, unit
 from bovw.layout.views import Sheet
 from bovw.method import Size
 from bovw.postings import Postings, count_below, invert, spans_of
@@ -41,8 +41,8 @@ class Surf(KeypointMethod):
     def fit_vocabulary(self, sample: Arrays, size: Size, spread: Spread) -> Arrays:
         return fit_tree(sample, branching_for(size.pages * _POINTS // 30), spread)
 
-    def invert(self, shard: Arrays, vocabulary: Arrays) -> Arrays:
-        return invert([visual_words(shard, vocabulary)], [np.arange(len(shard["codes"]))]).named("postings")
+    def invert(self, shard: Arrays, vocabulary: Arrays) -> Streamed:
+        return invert([(visual_words(shard, vocabulary), np.arange(len(shard["codes"])))]).named("postings")
 
     def open(self, vocabulary: Arrays) -> "PhotographEngine":
         return PhotographEngine(self.name, self.detect, vocabulary)

@@ -6,7 +6,7 @@ from bovw.postings import blank_tally, invert, spans_of, vote
 
 
 def index_of(text):
-    return invert([np.array(text, np.int32)], [np.arange(len(text))])
+    return invert(zip(np.array_split(text, 3), np.array_split(np.arange(len(text)), 3), strict=True))
 
 
 def winner(text, query, books, allowed):

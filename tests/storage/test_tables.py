@@ -57,6 +57,11 @@ def test_years_and_headings_survive_a_spreadsheet(tmp_path):
     assert cells == {"book": "a", "shelf_mark": "B 12", "year": "1784", "access": "hidden"}
 
 
+def test_names_keep_their_spaces_and_fields_lose_the_spare_ones(tmp_path):
+    (tmp_path / "m.csv").write_text("book,source,title\na  b,c\xa0d,e  f\n")
+    assert read_metadata_table(tmp_path / "m.csv")[0].cells == {"book": "a  b", "source": "c\xa0d", "title": "e f"}
+
+
 @pytest.mark.parametrize(
     ("text", "value", "holds"),
     [("year=1700..1799", "c. 1755", True), ("year=..1700", "1755", False), ("title~VOY", "A voyage", True),
