@@ -24,7 +24,7 @@ from bovw.frames.search import TapeEngine
 from storage.boxes import Word, read_words
 from tests.support import dask_cluster
 from wordspot import Library
-from wordspot.evaluation import evaluate, spelling_of
+from wordspot.evaluation import average_precision, evaluate, spelling_of
 
 _QUERIES = 100
 Places = list[tuple[Word, ...]]
@@ -96,8 +96,7 @@ def _average_precision(library: Library, text: str, wanted: Places, neither: Pla
             left.remove(found)
         if found or not any(map(holds, neither)):
             right.append(bool(found))
-    ranks = np.flatnonzero(right) + 1
-    return float((np.arange(1, len(ranks) + 1) / ranks).sum() / len(wanted))
+    return average_precision(right, len(wanted))
 
 
 def main(data: Path) -> None:

@@ -17,7 +17,7 @@ from storage.boxes import read_words
 from storage.encoders import shipped_encoder
 from storage.sources.images import Wish
 from storage.sources.reading import read_file
-from wordspot.evaluation import spelling_of
+from wordspot.evaluation import average_precision, spelling_of
 
 _ROWS, _DIRECTIONS = 7, 8
 COLUMN_SIZE = _ROWS * _DIRECTIONS
@@ -78,8 +78,7 @@ def _mean_precision(words: list[Array], texts: Array) -> float:
     repeated = [number for number, text in enumerate(texts) if counts[text] >= 5 and len(text) >= 3]
     for query in np.random.default_rng(0).permutation(repeated)[:100]:
         order = np.argsort([cost(words[query], word) for word in words])
-        ranks = np.flatnonzero(texts[order[order != query]] == texts[query]) + 1
-        scores.append((np.arange(1, len(ranks) + 1) / ranks).mean())
+        scores.append(average_precision(texts[order[order != query]] == texts[query], counts[texts[query]] - 1))
     return float(np.mean(scores))
 
 

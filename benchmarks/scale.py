@@ -25,7 +25,7 @@ from benchmarks.peers import Peers, Place
 from storage.boxes import read_words
 from tests.support import free_port, running
 from wordspot import Library
-from wordspot.evaluation import covers, spelling_of
+from wordspot.evaluation import average_precision, covers, spelling_of
 from wordspot.latency import plot_against_words
 
 _MILLION, _LARGEST = SIZES[-1], 10 * SIZES[-1]
@@ -173,8 +173,7 @@ class Scale:
         return any(covers(place[2], box) for box in self._boxes.get((*place[:2], text), ()))
 
     def _precision(self, places: Sequence[Place], text: str, total: int) -> float:
-        ranks = np.flatnonzero([self._is_right(place, text) for place in places])[:total] + 1
-        return float((np.arange(1, len(ranks) + 1) / ranks).sum() / total)
+        return average_precision([self._is_right(place, text) for place in places], total)
 
 
 def _peaks(cost: Cost) -> str:

@@ -1,6 +1,6 @@
 """What a method must offer to run through the flows, the storage and the server."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol
 
@@ -64,8 +64,8 @@ class Method(Protocol):
     def fit(self, pages: Sequence[Named], size: Size, spread: Spread) -> Arrays:
         """Train the vocabulary, from a sample of pages, for a library of about this size."""
 
-    def build(self, books: Sequence[Sequence[Named]], vocabulary: Arrays) -> Streamed:
-        """Join the pages of some books into a shard with its postings."""
+    def build(self, books: Sequence[Sequence[Named]], vocabulary: Arrays) -> Iterator[Streamed]:
+        """Join the pages of some books into a shard with its postings, in parts that are written one by one."""
 
     def open(self, vocabulary: Arrays) -> Engine: ...
 

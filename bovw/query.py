@@ -30,6 +30,8 @@ class Region:
 
 
 Query = Typed | Picture | Region
+CERTAIN = 50
+"""The logarithm of the odds of a match that the reader has marked right."""
 
 
 class Want(NamedTuple):

@@ -55,13 +55,13 @@ def train_vocabulary(sample: Array, decode: Decode, branching: int, spread: Spre
     nearest = Vocabulary(root, np.zeros((branching, len(root), 1), np.float32)).leaves_of(sample, decode)
     parts, train = ((root[:, n], sample[nearest == n]) for n in range(branching)), partial(_branch, decode, branching)
     trained = spread(train, parts) if len(sample) > _WORTH_SPREADING else list(map(train, parts))
-    return Vocabulary(root, np.stack(trained))
+    return Vocabulary(root, np.stack(trained, dtype=np.float32))
 
 
 def _branch(decode: Decode, count: int, part: tuple[Array, Array]) -> Array:
     """A branch that no sample chose still needs leaves, so each starts with its own centre."""
     centre, codes = part
-    return _cluster(np.vstack([centre, decode(codes)]), count)
+    return _cluster(np.vstack([centre, decode(codes)]), count).astype(np.float16)  # as it is stored
 
 
 def _cluster(vectors: Array, count: int) -> Array:

@@ -21,7 +21,7 @@ from storage.catalogue import PURGED, BookRecord, PageRecord, StoredShard, write
 from storage.spool import Spool, open_spool
 from storage.work import ReadPage, load_page
 
-_BRANCHES_A_TASK = 8
+_BRANCHES_A_TASK = 16
 _PAGES_A_MAPPING = 50
 """What was read through a mapping counts as the process's memory until it is dropped."""
 _Content = tuple[BookRecord, list[PageRecord], list[Named]]

@@ -38,7 +38,8 @@ _LOCAL_SETTINGS = {
     # By default, freed memory goes back to the system at once, and each page's images fault it in again.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 1 << 27,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 1 << 25,
-    # Each thread would keep freed memory of its own.
+    # Each thread, and Arrow, would keep freed memory that no other can use.
+    "distributed.nanny.pre-spawn-environ.ARROW_DEFAULT_MEMORY_POOL": "system",
     "distributed.nanny.pre-spawn-environ.MALLOC_ARENA_MAX": 1,
     "distributed.nanny.pre-spawn-environ.PYTHONSAFEPATH": 1,
 }

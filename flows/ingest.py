@@ -23,6 +23,7 @@ from flows.settings import Progress, Settings, no_progress
 from flows.tracking import run_flow, stage
 from flows.writer import Writer
 from storage import snapshots
+from storage.books import bulk
 from storage.boxes import GivenBoxes
 from storage.catalogue import Catalogue, StoredShard
 from storage.encoders import encoder_hash, keep_encoder, shipped_encoder
@@ -59,7 +60,9 @@ def _ingest(settings: Settings, progress: Progress) -> Report:
                 writer.catalogue = Catalogue(target.store, _outgrow(workers(), settings, target.method, progress))
     snapshot, seconds = writer.catalogue.snapshot, time.monotonic() - started
     report.held = [writer.catalogue.aside(entry).book.name for entry in snapshot.held]
-    return replace(report, snapshot=snapshot.number, seconds=seconds, latency=measure_latency(settings, "ingest"))
+    return replace(
+        report, snapshot=snapshot.number, seconds=seconds, latency=measure_latency(settings, writer.catalogue, "ingest")
+    )
 
 
 def _outgrow(client: Client, settings: Settings, method: str, progress: Progress) -> Snapshot:
@@ -122,13 +125,28 @@ def _build_shards(
 ) -> Iterator[tuple[Task[str], list[BookJob]]]:
     """Each shard is built while the next one's pages are read."""
     building = None
-    for group in in_shards(plan.jobs, lambda job: len(job.pages), pages_a_shard):
-        _read_pages(reader, [page for job in group for page in job.pages])
+    for group in _read_in_shards(reader, plan.jobs, pages_a_shard):
         if building:
             yield building
         building = Task(reader.client, build_shard, reader.target, vocabulary, group), group
     if building:
         yield building
+
+
+def _read_in_shards(reader: Reader, jobs: list[BookJob], pages_a_shard: int) -> Iterator[list[BookJob]]:
+    """Pages may turn out too dense for one shard. The books left over then start the next."""
+
+    def bulk_of(job: BookJob) -> float:
+        return bulk(len(job.pages), sum(reader.words[page.key] for page in job.pages))
+
+    left_over: list[BookJob] = []
+    for group in in_shards(jobs, lambda job: len(job.pages), pages_a_shard):
+        _read_pages(reader, [page for job in group for page in job.pages])
+        shards = list(in_shards(left_over + group, bulk_of, pages_a_shard))
+        left_over = shards.pop() if len(shards) > 1 else []
+        yield from shards
+    if left_over:
+        yield left_over
 
 
 @stage

@@ -61,9 +61,9 @@ def sample_of(things: Sequence[_Thing], page: Callable[[_Thing], Page], count: i
     return sorted(things, key=lambda thing: digest([page(thing).file, page(thing).part]))[:count]
 
 
-def in_shards(books: Sequence[_Thing], pages: Callable[[_Thing], int], pages_a_shard: int) -> Iterator[list[_Thing]]:
+def in_shards(books: Sequence[_Thing], pages: Callable[[_Thing], float], pages_a_shard: int) -> Iterator[list[_Thing]]:
     """Group whole books. A book longer than the limit gets a shard to itself."""
-    group, count = list[_Thing](), 0
+    group, count = list[_Thing](), 0.0
     for book in books:
         if group and count + pages(book) > pages_a_shard:
             yield group

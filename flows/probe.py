@@ -11,10 +11,8 @@ from bovw.fleet import Fleet
 from bovw.query import Picture, Query, Region, Typed, Want
 from flows.settings import Settings
 from flows.tracking import stage
-from storage import snapshots
 from storage.catalogue import Catalogue
 from storage.latency import Latency, record_latency
-from storage.store import Store
 
 _PAGES, _MOST_SECONDS = 50, 5
 
@@ -49,12 +47,11 @@ def probe(catalogue: Catalogue, fleet: Fleet, pages: int = _PAGES) -> list[float
 
 
 @stage
-def measure_latency(settings: Settings, after: str) -> Latency | None:
-    """Probe the live snapshot, and add it to the history. A cluster fetches an object store's shards itself."""
-    store = Store(settings.index)
-    if not (snapshot := snapshots.latest(store)):
+def measure_latency(settings: Settings, catalogue: Catalogue, after: str) -> Latency | None:
+    """Probe a snapshot, and add it to the history. A cluster fetches an object store's shards itself."""
+    store, snapshot = catalogue.store, catalogue.snapshot
+    if not snapshot.number:
         return None
-    catalogue = Catalogue(store, snapshot)
     with ExitStack() as stack:
         if settings.cluster and not store.is_local:
             from flows.serving import shard_pool

@@ -18,7 +18,7 @@ from flows.reports import Report
 from flows.settings import Progress, Settings, no_progress
 from flows.tracking import run_flow, stage
 from storage import snapshots
-from storage.books import Book, Page, order_of
+from storage.books import Book, Page, bulk, order_of
 from storage.catalogue import Catalogue, Shelved
 from storage.encoders import keep_encoder, shipped_encoder
 from storage.layouts import Layout
@@ -36,10 +36,14 @@ def reindex(settings: Settings, reread: bool = False, progress: Progress = no_pr
         changes_method = method != snapshots.require_latest(store).method
         with connect(settings) as workers:
             snapshot = reindex_on(workers(), settings, reread or changes_method, progress)
-        books = [entry.book for entry in Catalogue(store, snapshot).books if entry.book.readable]
+        catalogue = Catalogue(store, snapshot)
+        books = [entry.book for entry in catalogue.books if entry.book.readable]
         counts = len(books), sum(book.readable for book in books), sum(book.words for book in books)
         return Report(
-            snapshot.number, *counts, time.monotonic() - started, latency=measure_latency(settings, "reindex")
+            snapshot.number,
+            *counts,
+            time.monotonic() - started,
+            latency=measure_latency(settings, catalogue, "reindex"),
         )
 
     return run_flow("wordspot-reindex", run)
@@ -145,7 +149,7 @@ def _build_shards(copier: _Copier, catalogue: Catalogue, vocabulary: str) -> Non
     )
     entries = [entry for entry in entries if _place(catalogue, entry) not in copier.moved]
     tasks, done = [], 0
-    for group in in_shards(entries, lambda entry: entry.book.pages, copier.settings.pages_a_shard):
+    for group in in_shards(entries, lambda e: bulk(e.book.pages, e.book.words), copier.settings.pages_a_shard):
         jobs: list[StoredBook] | list[BookJob] = [_place(catalogue, entry) for entry in group]
         if copier.reread:
             jobs = [copier.reread_job(catalogue, entry) for entry in group]

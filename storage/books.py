@@ -9,6 +9,8 @@ from natsort import natsort_keygen, ns
 
 natural = natsort_keygen(alg=ns.IGNORECASE | ns.PATH)
 
+_DENSE_PAGE_WORDS = 350
+
 
 @dataclass(frozen=True, slots=True)
 class Page:
@@ -55,6 +57,11 @@ def order_of(source: str, path: str) -> tuple[object, ...]:
 def page_key(file: str, part: int = 0) -> tuple[str, int]:
     """Return one name for all the ways to write a page's. A file's only page is also its first."""
     return normalize("NFC", file).replace("\\", "/").removeprefix("./"), max(part, 1)
+
+
+def bulk(pages: int, words: int) -> float:
+    """Return how many pages a book counts for in a shard. Dense ones count for more, as words take the memory."""
+    return max(pages, words / _DENSE_PAGE_WORDS)
 
 
 def digest(facts: object) -> str:

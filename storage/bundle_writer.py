@@ -17,30 +17,18 @@ from bovw.arrays import Array, Arrays, Streamed
 from storage.books import digest
 from storage.store import Store
 
-Records = dict[str, pa.Table]
-"""Tables with text in them, which are read and not mapped."""
 _ZARR, _PIECE = "arrays.zarr", 1 << 20
 _FOR_OTHER_READERS = "term"
 """Searches find a term's postings by their offset, so this column is packed small and never mapped."""
 
 
-def write_bundle(
-    store: Store, folder: str, arrays: Streamed, facts: dict[str, Any], records: Records | None = None
-) -> None:
-    writer, tables = _Writer(store, folder), defaultdict[str, list[str]](list)
-    for name, array in arrays.items():
-        if "/" in name:
-            tables[name.rpartition("/")[0]].append(name)
-        else:
-            writer.add_array(name, array)
-    for table, names in tables.items():
-        writer.add_table(table, {name: _whole(arrays[name]) for name in names})
-    for table, rows in (records or {}).items():
-        writer.add_file(f"{table}.parquet", [parquet_bytes(rows, compression="zstd")])
+def write_bundle(store: Store, folder: str, arrays: Streamed, facts: dict[str, Any]) -> None:
+    writer = BundleWriter(store, folder)
+    writer.add(arrays)
     writer.finish(facts)
 
 
-class _Writer:
+class BundleWriter:
     def __init__(self, store: Store, folder: str) -> None:
         import zarr  # only writers need it
 
@@ -48,7 +36,28 @@ class _Writer:
         self._files, self._places, self._described = dict[str, Any](), dict[str, Any](), dict[str, Any]()
         self._group = zarr.create_group(zarr.storage.MemoryStore(self._described))
 
-    def add_array(self, name: str, array: Array | Iterator[Array]) -> None:
+    def add(self, arrays: Streamed) -> None:
+        """All columns of a table come in one call."""
+        tables = defaultdict[str, list[str]](list)
+        for name, array in arrays.items():
+            if "/" in name:
+                tables[name.rpartition("/")[0]].append(name)
+            else:
+                self._add_array(name, array)
+        for table, names in tables.items():
+            self._add_table(table, {name: _whole(arrays[name]) for name in names})
+
+    def add_records(self, table: str, rows: pa.Table) -> None:
+        """Tables with text in them are read, and not mapped."""
+        self._add_file(f"{table}.parquet", [parquet_bytes(rows, compression="zstd")])
+
+    def finish(self, facts: dict[str, Any]) -> None:
+        for name, description in self._described.items():
+            self._add_file(f"{_ZARR}/{name}", [description.to_bytes()])
+        manifest = {"facts": facts, "files": self._files, "arrays": self._places}
+        self._store.write(f"{self._folder}/bundle.json", json.dumps(manifest | {"digest": digest(manifest)}).encode())
+
+    def _add_array(self, name: str, array: Array | Iterator[Array]) -> None:
         """An array's one chunk is its own bytes, which Zarr would need all at once."""
         pieces = iter([array]) if isinstance(array, np.ndarray) else array
         first, rows = next(pieces), 0
@@ -59,26 +68,26 @@ class _Writer:
                 rows += len(piece)
                 yield np.ascontiguousarray(piece, first.dtype).ravel().view(np.uint8).data
 
-        self.add_file(file := f"{_ZARR}/{name}/c{'/0' * first.ndim}", contents())
+        self._add_file(file := f"{_ZARR}/{name}/c{'/0' * first.ndim}", contents())
         shape = (rows, *first.shape[1:])
         one_chunk = tuple(max(1, side) for side in shape)
         self._group.create_array(name, shape=shape, dtype=first.dtype, chunks=one_chunk, compressors=None)
         self._places[name] = {"file": file, "offset": 0, "dtype": first.dtype.str, "shape": shape}
 
-    def add_table(self, table: str, columns: Arrays) -> None:
+    def _add_table(self, table: str, columns: Arrays) -> None:
         for name in [name for name, column in columns.items() if column.itemsize < 4]:
-            self.add_array(name, columns.pop(name))
+            self._add_array(name, columns.pop(name))
         if not columns:
             return
         with TemporaryFile() as scratch:
             offsets = _plain_parquet({name.rpartition("/")[2]: column for name, column in columns.items()}, scratch)
             scratch.seek(0)
-            self.add_file(file := f"{table}.parquet", iter(lambda: scratch.read(_PIECE), b""))
+            self._add_file(file := f"{table}.parquet", iter(lambda: scratch.read(_PIECE), b""))
         for column, offset in offsets.items():
             array = columns[name := f"{table}/{column}"]
             self._places[name] = {"file": file, "offset": offset, "dtype": array.dtype.str, "shape": array.shape}
 
-    def add_file(self, name: str, pieces: Iterable[bytes | memoryview]) -> None:
+    def _add_file(self, name: str, pieces: Iterable[bytes | memoryview]) -> None:
         """Nothing is written for an empty one."""
         checksum, size, pieces = hashlib.sha256(), 0, filter(len, pieces)
 
@@ -91,12 +100,6 @@ class _Writer:
         if first := next(pieces, None):
             self._store.write(f"{self._folder}/{name}", map(counted, chain([first], pieces)))
             self._files[name] = {"bytes": size, "sha256": checksum.hexdigest()}
-
-    def finish(self, facts: dict[str, Any]) -> None:
-        for name, description in self._described.items():
-            self.add_file(f"{_ZARR}/{name}", [description.to_bytes()])
-        manifest = {"facts": facts, "files": self._files, "arrays": self._places}
-        self._store.write(f"{self._folder}/bundle.json", json.dumps(manifest | {"digest": digest(manifest)}).encode())
 
 
 def _whole(array: Array | Iterator[Array]) -> Array:

@@ -16,7 +16,7 @@ from bovw.errors import BadCallError
 from bovw.fleet import Fleet, LocalFleet, Scope
 from bovw.method import Engine, Size, load_method
 from storage.books import Page, name_of, order_of
-from storage.bundle_writer import write_bundle
+from storage.bundle_writer import BundleWriter
 from storage.bundles import Bundle
 from storage.encoders import read_encoder
 from storage.metadata import Metadata, load_metadata
@@ -66,15 +66,22 @@ class PageRecord(Page):
 def write_shard(
     store: Store,
     name: str,
-    arrays: Streamed,
+    parts: Iterable[Streamed],
     books: Sequence[BookRecord],
     pages: Sequence[PageRecord],
     facts: dict[str, Any],
 ) -> None:
     """`facts` name the method, encoder and vocabulary that the shard was built with."""
-    records = {"books": _table(BookRecord, books), "pages": _table(PageRecord, pages)}
-    facts = facts | {"books": [book.key for book in books], "misfit": float(np.asarray(arrays["misfit"])[0])}
-    write_bundle(store, f"shards/{name}", arrays, facts, records)
+    writer, facts = BundleWriter(store, f"shards/{name}"), facts | {"books": [book.key for book in books]}
+    for arrays in parts:
+        if "misfit" in arrays:
+            facts["misfit"] = float(np.asarray(arrays["misfit"])[0])
+        writer.add(arrays)
+        del arrays  # before the next part is made
+        pa.system_memory_pool().release_unused()
+    writer.add_records("books", _table(BookRecord, books))
+    writer.add_records("pages", _table(PageRecord, pages))
+    writer.finish(facts)
 
 
 def _table(kind: Any, rows: Sequence[Any]) -> pa.Table:

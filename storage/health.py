@@ -3,6 +3,7 @@
 from typing import Any
 
 from bovw.method import METHODS, Size
+from storage.books import bulk
 from storage.catalogue import Catalogue, Shelved
 
 _GROWTH, _GREAT_GROWTH = 2, 4
@@ -26,7 +27,7 @@ def reasons_to_reindex(catalogue: Catalogue) -> list[str]:
     misfits = [(shard.bundle.facts["misfit"], count) for shard, count in zip(shards, words, strict=True) if count]
     if sum(count for misfit, count in misfits if misfit > min(misfits)[0] + _DRIFT) > _SHARE * sum(words):
         reasons.append("many new pages are unlike those that the vocabulary was trained on")
-    small = sum(sum(book.pages for book in shard.books) < _SMALL_SHARD_PAGES for shard in shards)
+    small = sum(sum(bulk(book.pages, book.words) for book in shard.books) < _SMALL_SHARD_PAGES for shard in shards)
     if small > max(_SPARE_SHARDS, len(shards) / 3):
         reasons.append(f"{small} shards are small")
     held = sum(catalogue.aside(entry).book.words for entry in catalogue.snapshot.held)

@@ -50,9 +50,8 @@ class Labels:
                 right.append(found is not None)
                 confident += right[-1:] * hit.confident
         total = len(wanted) - (own is not None)
-        ranks = np.flatnonzero(right) + 1
         return {
-            "mAP": float((np.arange(1, len(ranks) + 1) / ranks).sum() / total),
+            "mAP": average_precision(right, total),
             "mAR": sum(right[:total]) / total,
             f"P@{k}": sum(right[: min(k, total)]) / min(k, total),
             "precision": float(np.mean(confident or [True])),
@@ -92,6 +91,12 @@ def evaluate(
                 name: round(float(np.mean([row[name] for row in rows])), 3) for name in rows[0]
             }
     return report
+
+
+def average_precision(right: Sequence[bool], total: int) -> float:
+    """`right` judges each hit in order, and `total` were to be found."""
+    ranks = np.flatnonzero(right)[:total] + 1
+    return float((np.arange(1, len(ranks) + 1) / ranks).sum() / total)
 
 
 def spelling_of(text: str) -> str:

@@ -1,6 +1,7 @@
 """Rank again by the hits that a reader has marked right or wrong."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,29 +10,34 @@ from bovw.frames.looks import pair_frames
 from bovw.frames.planning import marked
 from bovw.frames.rounds import Found, Rounds
 from bovw.frames.shard import Frames
-from bovw.query import Region
+from bovw.frames.spans import Span
+from bovw.query import CERTAIN, Region
 
 _MOST_REJUDGED = 1000
 _UNLIKE = 0.3
 """Words that differ by more than this tell nothing about each other."""
 _ODDS_A_COST = 50
-_CERTAIN = 50
 
 
-def marked_frames(rounds: Rounds, marks: Sequence[Region]) -> list[Frames]:
-    return [marked(rounds, mark)[1] for mark in marks]
+class Mark(NamedTuple):
+    shard: int
+    span: Span
+    frames: Frames
 
 
-def rejudge(rounds: Rounds, found: Found, right: Sequence[Region], wrong: Sequence[Region]) -> Found:
+def marks_of(rounds: Rounds, regions: Sequence[Region]) -> list[Mark]:
+    return [Mark(region.shard, *marked(rounds, region)) for region in regions]
+
+
+def rejudge(rounds: Rounds, found: Found, right: Sequence[Mark], wrong: Sequence[Mark]) -> Found:
     """A hit gains by how much nearer it is to a right mark than to a wrong one."""
     odds, hits = found.odds.copy(), rounds.frames(found.take(slice(_MOST_REJUDGED)))
     for marks, sign in ((right, 1), (wrong, -1)):
-        examples = marked_frames(rounds, marks)
-        nearest = [min([_UNLIKE, *(_cost(example.looks, hit.looks) for example in examples)]) for hit in hits]
+        nearest = [min([_UNLIKE, *(_cost(mark.frames.looks, hit.looks) for mark in marks)]) for hit in hits]
         odds[: len(hits)] += sign * _ODDS_A_COST * (_UNLIKE - np.array(nearest))
-    for marks, certainty in ((right, _CERTAIN), (wrong, -np.inf)):
+    for marks, certainty in ((right, CERTAIN), (wrong, -np.inf)):
         for mark in marks:
-            odds[found.overlapping(mark.shard, *marked(rounds, mark)[0][:2])] = certainty
+            odds[found.overlapping(mark.shard, mark.span.first, mark.span.end)] = certainty
     return found._replace(odds=odds).take(np.isfinite(odds)).ranked()
 
 

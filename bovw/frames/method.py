@@ -1,6 +1,6 @@
 """The `frames` method, as the flows and the library see it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -50,15 +50,24 @@ class Frames:
             "calibration": CALIBRATION,
         }
 
-    def build(self, books: Sequence[Sequence[Named]], vocabulary: Arrays) -> Streamed:
-        model, tape = Model(self.encoder, vocabulary), Tape(books)
-        words, misfit = visual_words(tape, model.codebook, model.vocabulary)
-        triples, letters_before = letter_triples(tape, model.light)
-        made = {"letters_before": letters_before, "misfit": np.array([misfit])}
-        return {**tape.streamed(), **made, **words.named("postings"), **triples.named("letter_postings")}
+    def build(self, books: Sequence[Sequence[Named]], vocabulary: Arrays) -> Iterator[Streamed]:
+        tape = Tape(books)
+        yield tape.streamed()
+        yield _letter_postings(tape, light_tokens(self.encoder.tokens))
+        yield _look_postings(tape, Model(self.encoder, vocabulary))
 
     def open(self, vocabulary: Arrays) -> TapeEngine:
         return TapeEngine(Model(self.encoder, vocabulary))
+
+
+def _letter_postings(tape: Tape, light: Array) -> Streamed:
+    triples, letters_before = letter_triples(tape, light)
+    return {**triples.named("letter_postings"), "letters_before": letters_before}
+
+
+def _look_postings(tape: Tape, model: Model) -> Streamed:
+    words, misfit = visual_words(tape, model.codebook, model.vocabulary)
+    return {**words.named("postings"), "misfit": np.array([misfit])}
 
 
 def _some_words(pages: Sequence[Named], rng: np.random.Generator) -> list[Array]:

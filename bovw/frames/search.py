@@ -5,7 +5,7 @@ import regex
 
 from bovw.arrays import Arrays
 from bovw.fleet import Scope
-from bovw.frames.feedback import marked_frames, rejudge
+from bovw.frames.feedback import marks_of, rejudge
 from bovw.frames.model import Model
 from bovw.frames.planning import Planner, Tuning
 from bovw.frames.rounds import Found, Rounds
@@ -25,13 +25,14 @@ class TapeEngine:
     def search(self, query: Query, want: Want, scope: Scope) -> Matches:
         rounds, tuning = Rounds(self.model, scope, self.tuning.exhaustive), self.tuning
         depth = max(tuning.least_depth, want.least, int(min(3 * want.most, tuning.depth)))
+        right, wrong = marks_of(rounds, want.right), marks_of(rounds, want.wrong)
         if isinstance(query, Typed) and len(words := _WORDS_ON_A_PAGE.findall(query.text)) > 1:
             found, exhausted = self._on_one_page(rounds, words), True
         else:
-            plan = Planner(rounds, tuning, depth, marked_frames(rounds, want.right)).plan(query)
+            plan = Planner(rounds, tuning, depth, [mark.frames for mark in right]).plan(query)
             found, exhausted = rounds.run_deep(plan, depth, want.most)
-        if want.right or want.wrong:
-            found = rejudge(rounds, found, want.right, want.wrong)
+        if right or wrong:
+            found = rejudge(rounds, found, right, wrong)
         count = want.count_for(found.confident)
         return Matches(_describe(scope, found.take(slice(count))), exhausted and found.confident <= count)
 

@@ -1,7 +1,7 @@
 """What the published methods share at ingest: pages of descriptors, which become codes in a shard."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -61,9 +61,10 @@ class CodedMethod(ABC):
             codebook = self.fit_codebook(sample).astype(np.float16)
         return {"codebook": codebook} | self.fit_vocabulary(self._joined([pages], codebook), size, spread)
 
-    def build(self, books: Sequence[Sequence[Named]], vocabulary: Arrays) -> Streamed:
+    def build(self, books: Sequence[Sequence[Named]], vocabulary: Arrays) -> Iterator[Streamed]:
         shard = self._joined(books, vocabulary["codebook"])
-        return {**shard, "misfit": np.zeros(1), **self.invert(shard, vocabulary)}
+        yield shard | {"misfit": np.zeros(1)}
+        yield self.invert(shard, vocabulary)
 
     def _joined(self, books: Sequence[Sequence[Named]], codebook: Array) -> Arrays:
         pages, exact = list[Arrays](), codebook.astype(np.float32)

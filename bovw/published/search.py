@@ -1,6 +1,7 @@
 """The search that the published methods share: shards vote, the best candidates of all are kept, shards verify them."""
 
 from abc import ABC, abstractmethod
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -8,11 +9,11 @@ import numpy as np
 from bovw.arrays import Array, Arrays, Box
 from bovw.errors import BadCallError
 from bovw.fleet import Scope, stacked
-from bovw.query import Match, Matches, Picture, Query, Typed, Want
+from bovw.query import CERTAIN, Match, Matches, Picture, Query, Typed, Want
 
 Example = TypeVar("Example")
 _SCORE, _BOOK, _PAGE, _X, _Y = range(5)
-_CERTAIN = 50
+_TRIAL_DEPTH = 20
 
 
 class Shard(ABC, Generic[Example]):
@@ -71,15 +72,16 @@ class Engine(ABC, Generic[Example]):
             raise BadCallError(
                 f"nothing to search for was found in {'the image' if isinstance(query, Picture) else 'that box'}"
             )
-        way = max(ways, key=lambda way: self._run(way, 20, scope)[1][:3, _SCORE].sum()) if ways[1:] else ways[0]
+        run = cache(lambda way, depth: self._run(ways[way], depth, scope))
+        way = max(range(len(ways)), key=lambda way: run(way, _TRIAL_DEPTH)[1][:3, _SCORE].sum()) if ways[1:] else 0
         depth = max(self.depth, self.candidates_a_hit * want.least)
         while True:
-            shards, hits, was_cut = self._run(way, depth, scope)
+            shards, hits, was_cut = run(way, depth)
             confident = int((hits[:, _SCORE] >= 0).sum())
             if (exhausted := not was_cut or 2 * confident < depth) or confident > want.most:
                 break
             depth *= 3
-        for marks, certainty in ((want.right, _CERTAIN), (want.wrong, -np.inf)):
+        for marks, certainty in ((want.right, CERTAIN), (want.wrong, -np.inf)):
             for mark in marks:
                 hits[(shards == mark.shard) & (hits[:, _PAGE] == mark.page) & _inside(hits, mark.box), _SCORE] = (
                     certainty

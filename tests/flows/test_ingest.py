@@ -3,10 +3,11 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from PIL import Image
 
 from bovw.errors import WordspotError
 from storage.health import reasons_to_reindex
-from tests.support import books_of, found, places, printed, write_book
+from tests.support import FILLER, books_of, found, places, press, printed, write_book
 from wordspot import Library
 from wordspot.demo.books import BOOKS
 
@@ -128,3 +129,15 @@ def test_a_library_that_outgrows_its_vocabulary_is_reindexed_at_once(ingest, dem
     library = ingest(demo_folder / "books")
     assert library.shelf.catalogue.vocabulary.facts["words"] == library.status()["words"]
     assert reasons_to_reindex(library.shelf.catalogue) == []
+
+
+def test_dense_pages_fill_a_shard_sooner(ingest, cluster, tmp_path):
+    for number, book in enumerate("abc"):
+        (tmp_path / "scans" / book).mkdir(parents=True)
+        page = next(press(size=24, width=1300, height=1100, pitch=1.4).print(FILLER * 30, number))
+        Image.fromarray(page.pixels).save(tmp_path / "scans" / book / "1.png")
+    library = ingest(tmp_path / "scans", pages_a_shard=2)
+    assert all(words > 350 for _, _, words in books_of(library))
+    assert library.status()["shards"] == 3
+    library.reindex(cluster=cluster, pages_a_shard=3)
+    assert [len(shard.books) for shard in library.shelf.catalogue.shards] == [2, 1]

@@ -1,6 +1,8 @@
 import shutil
 
+import numpy as np
 import pytest
+from distributed import Client, get_task_stream
 
 from bovw.errors import WordspotError
 from tests.support import books_of, found, places, printed, write_book
@@ -14,6 +16,23 @@ def test_book_by_book_then_a_reindex_is_one_ingest(ingest, cluster, demo, demo_f
     library.reindex(cluster=cluster)
     assert library.status()["shards"] == 1
     assert places(library.search("library")) == places(demo.search("library"))
+
+
+def test_a_vocabulary_is_the_same_when_its_branches_are_trained_side_by_side(cluster, demo, demo_copy):
+    def spread_from(samples):
+        from bovw import vocabulary
+
+        before, vocabulary._WORTH_SPREADING = vocabulary._WORTH_SPREADING, samples
+        return before
+
+    with Client(cluster, set_as_default=False) as client, get_task_stream(client) as stream:
+        usual = max(client.run(spread_from, 0).values())
+        try:
+            demo_copy.reindex(cluster=cluster)
+        finally:
+            client.run(spread_from, usual)
+    assert any("each" in task["key"] for task in stream.data)
+    np.testing.assert_equal(*(library.shelf.catalogue.vocabulary.arrays() for library in (demo, demo_copy)))
 
 
 def test_a_reindex_is_due_after_removals_and_drops_them(cli, cluster, demo_copy):
