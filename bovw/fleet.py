@@ -45,6 +45,8 @@ class Scope:
     first_books: Array
     ranks: Array
     """The place in the library's order of the book `first_books[shard] + row`."""
+    book_words: Array
+    """By rank."""
     seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     """How long the shards have taken over each kind of call."""
 
@@ -76,6 +78,10 @@ class Scope:
             for shard, books in self.allowed.items()
         }
         return replace(self, allowed={shard: books for shard, books in allowed.items() if books.any()})
+
+    def only(self, shard: int, book: int) -> "Scope":
+        """Cover one book, whether or not this scope does."""
+        return replace(self, allowed={shard: np.arange(self.first_books[shard + 1] - self.first_books[shard]) == book})
 
     def ranks_of(self, shards: Array, books: Array) -> Array:
         return np.asarray(self.ranks[self.first_books[shards] + books])

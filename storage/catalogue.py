@@ -193,11 +193,11 @@ class Catalogue:
         return Scope(fleet, allowed, words, *self._ranks)
 
     @cached_property
-    def _ranks(self) -> tuple[Array, Array]:
+    def _ranks(self) -> tuple[Array, Array, Array]:
         first_books = np.cumsum([0, *(len(shard.books) for shard in self.shards)])
         ranks = np.zeros(first_books[-1], np.int64)
         ranks[[first_books[entry.shard] + entry.row for entry in self.books]] = np.arange(len(self.books))
-        return first_books, ranks
+        return first_books, ranks, np.array([entry.book.words for entry in self.books], np.int64)
 
     @cached_property
     def given_metadata(self) -> Metadata:

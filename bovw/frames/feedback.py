@@ -1,32 +1,19 @@
 """Rank again by the hits that a reader has marked right or wrong."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from bovw.arrays import Array
 from bovw.frames.looks import pair_frames
-from bovw.frames.planning import marked
+from bovw.frames.planning import Mark
 from bovw.frames.rounds import Found, Rounds
-from bovw.frames.shard import Frames
-from bovw.frames.spans import Span
-from bovw.query import CERTAIN, Region
+from bovw.query import CERTAIN
 
 _MOST_REJUDGED = 1000
 _UNLIKE = 0.3
 """Words that differ by more than this tell nothing about each other."""
 _ODDS_A_COST = 50
-
-
-class Mark(NamedTuple):
-    shard: int
-    span: Span
-    frames: Frames
-
-
-def marks_of(rounds: Rounds, regions: Sequence[Region]) -> list[Mark]:
-    return [Mark(region.shard, *marked(rounds, region)) for region in regions]
 
 
 def rejudge(rounds: Rounds, found: Found, right: Sequence[Mark], wrong: Sequence[Mark]) -> Found:

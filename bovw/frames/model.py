@@ -9,7 +9,7 @@ from bovw.frames.encoder import Encoder
 from bovw.frames.spelling import light_tokens
 from bovw.vocabulary import Vocabulary
 
-CALIBRATION = np.array([[0.1, 0.87, 9.5, 2.0], [0.26, 0.0, 0.26, 0.055]], np.float32)
+CALIBRATION = np.array([[0.1, 0.87, 9.5, 2.0], [0.27, 0.0, 0.27, 0.055]], np.float32)
 """For typed and for shown queries: the cost at even odds, its growth with length, its most, and a factor e's cost."""
 
 

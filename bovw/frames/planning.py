@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from bovw.frames.spelling import chain_of, spell_query
 from bovw.query import Picture, Query, Region, Typed
 
 _MOST_FRAMES = 1000
+_LARGE_LIBRARY, _OWN_BOOK_DEPTH = 50_000, 20
+"""Among more words, the best hits are often another word that looks alike, so only its own book expands an example."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Tuning:
     """How many of the best hits expand the query."""
     reading_weight: float = 0.35
     """Of an example's reading, against its look."""
+    least_reading_weight: float = 0.005
+    """However long and doubtful it is."""
     look_weight: float = 22.0
     """Of the look of a typed word's best hits, against its reading."""
 
@@ -56,7 +61,7 @@ class Planner:
         if not spelling.plain or not self._tuning.examples:
             return plan
         # The best readings show how this library writes the word, which finds the copies that were misread.
-        examples, weights = self._examples(self._rounds.run(plan, self._depth)[0], 0.02)
+        examples, weights = self._examples(self._rounds.by_bursts(self._rounds.run(plan, self._depth)[0]), 0.02)
         if not examples:
             return plan
         blended = looks.blend([example.looks for example in examples], weights)
@@ -64,10 +69,13 @@ class Planner:
         return Plan(probe._replace(looks=blended), polls, plan.length, self._tuning.look_weight * weights[0])
 
     def _region(self, region: Region) -> Plan:
-        span, example = marked(self._rounds, region)
-        probe = Probe(example.looks, open_start=span.open_start, open_end=span.open_end)
-        found = self._rounds.run(self._look_plan(probe), self._depth)[0]
-        return self._expanded(probe, example, found.take(~found.overlapping(region.shard, span.first, span.end)))
+        mark, rounds, depth = mark_of(self._rounds, region), self._rounds, self._depth
+        probe = Probe(mark.frames.looks, open_start=mark.span.open_start, open_end=mark.span.open_end)
+        if rounds.scope.words > _LARGE_LIBRARY:
+            rounds, depth = replace(rounds, scope=rounds.scope.only(mark.shard, mark.book)), _OWN_BOOK_DEPTH
+        found = rounds.run(self._look_plan(probe), depth)[0]
+        others = found.take(~found.overlapping(mark.shard, mark.span.first, mark.span.end))
+        return self._expanded(probe, mark.frames, others)
 
     def _picture(self, pixels: Array) -> Plan:
         def adapted(plain: Array) -> Array:
@@ -93,15 +101,15 @@ class Planner:
 
     def _expanded(self, probe: Probe, example: Frames, found: Found) -> Plan:
         """Average the example with its best hits, and add the reading that fits them all best."""
-        others, weights = self._examples(found, 0.03)
-        examples = [example, *others]
+        others, chances = self._examples(found, 0.03)
+        examples, weights = [example, *others], [chance**2 for chance in chances]
         plan = self._look_plan(probe._replace(looks=looks.blend([frames.looks for frames in examples], [2, *weights])))
         letters, doubt = self._common_reading(examples, [3, *weights])
         if not len(letters):
             return plan
         ends = [readings.ANY if is_open else readings.GAP for is_open in (probe.open_start, probe.open_end)]
         poll = LetterPoll(self._model, np.array([ends[0], *letters[~self._model.light[letters]].tolist(), ends[1]]))
-        weight = self._tuning.reading_weight * math.exp(-0.4 * doubt) / plan.length
+        weight = self._tuning.reading_weight * math.exp(-0.4 * doubt) / plan.length + self._tuning.least_reading_weight
         probe = plan.probe._replace(chain=chain_of(letters, self._model.light))
         return Plan(probe, [*plan.polls, poll], plan.length, weight)
 
@@ -123,8 +131,16 @@ class Planner:
         return Plan(probe, [LookPoll(self._model, probe.looks)], len(probe.looks))
 
 
-def marked(rounds: Rounds, region: Region) -> tuple[Span, Frames]:
-    found: tuple[Span, Frames] | None = rounds.scope.ask_one("marked", region.shard, region.page, region.box)
-    if found is None:
+class Mark(NamedTuple):
+    """What lies in a box on a page. `book` is its row in the shard."""
+
+    shard: int
+    book: int
+    span: Span
+    frames: Frames
+
+
+def mark_of(rounds: Rounds, region: Region) -> Mark:
+    if not (found := rounds.scope.ask_one("marked", region.shard, region.page, region.box)):
         raise BadCallError("no text was found in that box")
-    return found
+    return Mark(region.shard, *found)

@@ -7,6 +7,7 @@ import numpy as np
 
 from bovw.arrays import Array
 from bovw.fleet import Scope, stacked
+from bovw.frames.bursts import with_bursts
 from bovw.frames.model import Model
 from bovw.frames.polls import Poll
 from bovw.frames.shard import Frames, Probe
@@ -63,7 +64,7 @@ class Rounds:
     model: Model
     scope: Scope
     exhaustive: bool = False
-    _polled: dict[tuple[Poll, int], tuple[Array, Array]] = field(default_factory=dict)
+    _polled: dict[tuple[Poll, int], tuple[Array, Array]] = field(default_factory=dict, init=False)
 
     def run(self, plan: Plan, depth: int) -> tuple[Found, bool]:
         """Return the matches, and whether the confident ones end well within the depth."""
@@ -79,8 +80,12 @@ class Rounds:
         while True:
             found, exhausted = self.run(plan, depth)
             if exhausted or found.confident > enough:
-                return found, exhausted
+                return self.by_bursts(found), exhausted
             depth *= 3
+
+    def by_bursts(self, found: Found) -> Found:
+        shares = self.scope.book_words[found.ranks] / max(self.scope.words, 1)
+        return found._replace(odds=with_bursts(found.odds, found.ranks, shares)).ranked()
 
     def frames(self, found: Found) -> list[Frames]:
         return self.scope.ask_in_order("frames", found.shards, found.spans)

@@ -1,13 +1,15 @@
 """The coordinator of a search. It gives one answer however the books lie in shards."""
 
+from dataclasses import replace
+
 import numpy as np
 import regex
 
 from bovw.arrays import Arrays
 from bovw.fleet import Scope
-from bovw.frames.feedback import marks_of, rejudge
+from bovw.frames.feedback import rejudge
 from bovw.frames.model import Model
-from bovw.frames.planning import Planner, Tuning
+from bovw.frames.planning import Planner, Tuning, mark_of
 from bovw.frames.rounds import Found, Rounds
 from bovw.frames.shard import TapeShard
 from bovw.query import Match, Matches, Query, Typed, Want
@@ -25,7 +27,7 @@ class TapeEngine:
     def search(self, query: Query, want: Want, scope: Scope) -> Matches:
         rounds, tuning = Rounds(self.model, scope, self.tuning.exhaustive), self.tuning
         depth = max(tuning.least_depth, want.least, int(min(3 * want.most, tuning.depth)))
-        right, wrong = marks_of(rounds, want.right), marks_of(rounds, want.wrong)
+        right, wrong = ([mark_of(rounds, region) for region in marks] for marks in (want.right, want.wrong))
         if isinstance(query, Typed) and len(words := _WORDS_ON_A_PAGE.findall(query.text)) > 1:
             found, exhausted = self._on_one_page(rounds, words), True
         else:
@@ -45,7 +47,7 @@ class TapeEngine:
             results.append(found := found.take(slice(found.confident)))
             pages += (keys := list(zip(found.shards.tolist(), found.pages.tolist(), strict=True)))
             bests.append(dict(zip(keys[::-1], found.odds[::-1].tolist(), strict=True)))
-            rounds = Rounds(self.model, rounds.scope.within(found.ranks), rounds.exhaustive)
+            rounds = replace(rounds, scope=rounds.scope.within(found.ranks))
         found = Found(*map(np.concatenate, zip(*results, strict=True)))
         found = found._replace(
             odds=np.minimum(found.odds, [min(best.get(page, -1) for best in bests) for page in pages])

@@ -72,11 +72,12 @@ class TapeShard:
             for first, end in spans.tolist()
         ]
 
-    def marked(self, page: int, box: Box) -> tuple[Span, Frames] | None:
+    def marked(self, page: int, box: Box) -> tuple[int, Span, Frames] | None:
+        """Return the book, the span and the frames under a box."""
         first = int(self._pages[page])
         marked = frames_under(box, track_of(first, int(self._pages[page + 1]), self._readings, self._ground))
         span = marked and snap(first + marked[0], first + marked[1], self._readings)
-        return span and (span, self.frames(np.array([span[:2]]))[0])
+        return span and (count_below(self._books, first + 1) - 1, span, self.frames(np.array([span[:2]]))[0])
 
     def describe(self, spans: Array) -> list[tuple[tuple[Box, ...], str]]:
         """Return each match's boxes, one for each line, and its likeliest reading."""

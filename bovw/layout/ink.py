@@ -32,17 +32,17 @@ def find_ink(page: Array) -> Ink | None:
     if min(page.shape) < 8:
         return None
     step = min(max(1, round(max(page.shape) / _SURVEY_SIZE)), min(page.shape) // 8)
-    if is_negative(_reduce(page, step)):
-        page = 255 - page
+    if is_negative(small := _reduce(page, step)):
+        page, small = 255 - page, 255 - small
     while True:
-        survey = darkness(_reduce(page, step), 24)
+        survey = darkness(small, 24)
         if not survey.any():
             return None
         skew = _skew(survey)
         scale = line_scale(survey, skew)
         if scale > 2.2 or step == 1 or survey.size > _MOST_SURVEY_PIXELS:
             break
-        step = max(1, step // 2)
+        small = _reduce(page, step := step // 2)
     zoom = min(LINE_SCALE / (scale * step), 4.0, (_MOST_PIXELS / page.size) ** 0.5)
     ink = darkness(resize(page, zoom), round(4 * LINE_SCALE))
     _erase_upright_rules(ink)
