@@ -34,6 +34,11 @@ def unit(vectors: Array) -> Array:
     return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9), np.float32)
 
 
+def places_of(flags: Array) -> tuple[Array, Array]:
+    """Return the rows and columns of an image's true values, several times as fast as `np.nonzero`."""
+    return np.divmod(np.flatnonzero(flags), flags.shape[1])
+
+
 def runs(flags: Array) -> Array:
     """Return rows of first and end index for each run of true values."""
     padded = np.zeros(len(flags) + 2, bool)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from bovw.arrays import Array
+from bovw.arrays import Array, places_of
 
 STRIP_HEIGHT = 40
 FRAME_STEP = 4
@@ -22,7 +22,7 @@ def ink_moments(ink: Array) -> tuple[float, float]:
 def ink_slant(ink: Array) -> float:
     """Return how far upright strokes lean right, in columns for each row: the shear that makes them sharpest."""
     leans = np.arange(-0.4, 1.5, 0.1)
-    rows, columns = np.nonzero(ink > 90)
+    rows, columns = places_of(ink > 90)
     if not len(rows):
         return 0.0
     rows, columns = (axis[:: len(rows) // 20_000 + 1] for axis in (rows, columns))

@@ -1,6 +1,7 @@
 """The command line. Results go to standard output, and progress and errors to standard error."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -69,4 +70,8 @@ def main() -> None:
     # Matrices here are small, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    # Looking for cycles among the libraries' objects, as they load and again at exit, takes a fifth of a search.
+    gc.set_threshold(50_000)
+    code = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)

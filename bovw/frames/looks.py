@@ -15,35 +15,39 @@ _WARP_COST = np.float32(0.04)
 
 def encode(looks: Array, codebook: Array) -> Array:
     """Each byte describes what the bytes before it have left over."""
-    rest, codes = looks.copy(), np.empty((len(looks), len(codebook)), np.uint8)
+    rest = np.pad(looks, ((0, len(looks) % 2), (0, 0)))
+    codes = np.empty((len(rest), len(codebook)), np.uint8)
     for byte, vectors in enumerate(codebook):
         used = np.flatnonzero(vectors.any(axis=0))
         centres = np.ascontiguousarray(vectors[:, used[0] : used[-1] + 1].T)
         codes[:, byte] = _take_nearest(rest, centres, -0.5 * (centres**2).sum(axis=0), used[0])
-    return codes
+    return codes[: len(looks)]
 
 
 @fast_kernel
 def _take_nearest(rest: Array, centres: Array, bias: Array, first: int) -> Array:
-    chosen, scores = np.empty(len(rest), np.uint8), np.empty(256, np.float32)
-    for frame in range(len(rest)):
-        look = rest[frame, first:]
+    """Frames go in pairs, as the centres take longer to load than to multiply. `rest` has an even length."""
+    chosen, scores = np.empty(len(rest), np.uint8), np.empty((2, 256), np.float32)
+    one, other = scores[0], scores[1]
+    for pair in range(0, len(rest), 2):
         for centre in range(256):
-            scores[centre] = bias[centre]
+            one[centre] = other[centre] = bias[centre]
         for axis in range(0, len(centres), 4):
-            a, b, c, d = look[axis], look[axis + 1], look[axis + 2], look[axis + 3]
+            a, b, c, d = rest[pair, first + axis : first + axis + 4]
+            e, f, g, h = rest[pair + 1, first + axis : first + axis + 4]
             for centre in range(256):
-                scores[centre] += (
-                    a * centres[axis, centre] + b * centres[axis + 1, centre]
-                    + c * centres[axis + 2, centre] + d * centres[axis + 3, centre]
-                )  # fmt: skip
-        # With the number in its lowest byte, the best score is a plain maximum, which vectorises.
-        best = np.int32(-(2**31))
-        for centre in range(256):
-            best = max(best, np.int32(np.int32(scores[centre] * np.float32(2**28)) & -256 | centre))
-        chosen[frame] = best & 255
-        for axis in range(len(centres)):
-            look[axis] -= centres[axis, best & 255]
+                p, q = centres[axis, centre], centres[axis + 1, centre]
+                r, s = centres[axis + 2, centre], centres[axis + 3, centre]
+                one[centre] += a * p + b * q + c * r + d * s
+                other[centre] += e * p + f * q + g * r + h * s
+        for frame in range(pair, pair + 2):
+            # With the number in its lowest byte, the best score is a plain maximum, which vectorises.
+            best, own = np.int32(-(2**31)), scores[frame - pair]
+            for centre in range(256):
+                best = max(best, np.int32(np.int32(own[centre] * np.float32(2**28)) & -256 | centre))
+            chosen[frame] = best & 255
+            for axis in range(len(centres)):
+                rest[frame, first + axis] -= centres[axis, best & 255]
     return chosen
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from bovw.arrays import Array
+from bovw.arrays import Array, places_of
 from bovw.geometry import ink_moments
 
 LINE_SCALE = 10.5
@@ -154,7 +154,7 @@ def _reduce(image: Array, step: int) -> Array:
 
 def _skew(ink: Array) -> float:
     """Return the angle at which the rows of ink are sharpest, in each of four upright bands."""
-    rows, columns = np.nonzero(ink > 110)
+    rows, columns = places_of(ink > 110)
     keep = np.random.default_rng(0).integers(len(rows), size=6000) if len(rows) > 6000 else slice(None)
     rows, columns = rows[keep], columns[keep]
     reach = 2 * sum(ink.shape)

@@ -2,14 +2,14 @@
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
-from bovw.arrays import Array
+from bovw.arrays import Array, places_of
 from bovw.layout.ink import level_map, without_rules
 
 _ROWS_A_SCALE, _COLUMNS_A_SCALE = 3, 2
 _BRIDGE = 9 * _COLUMNS_A_SCALE
 """The widest gap within a line, in cells."""
+_BEND = 7 * _COLUMNS_A_SCALE
 
 
 def trace_lines(ink: Array, skew: float, scale: float) -> list[Array]:
@@ -47,7 +47,7 @@ def _ridge_pieces(cells: Array, gutters: Array) -> list[Array]:
     near_ink = cv2.dilate(cells, np.ones((_ROWS_A_SCALE + 2, 3), np.uint8)) > 25
     crest &= (relief > 0.16 * typical) & near_ink & ~gutters
     labels = cv2.connectedComponents(crest.astype(np.uint8))[1]
-    columns, rows = np.nonzero(labels.T)
+    columns, rows = places_of(crest.T)
     order = np.argsort(labels[rows, columns], kind="stable")
     points = np.column_stack([columns, rows, relief[rows, columns] / typical])[order]
     return np.split(points, np.flatnonzero(np.diff(labels[rows, columns][order])) + 1) if len(order) else []
@@ -95,5 +95,5 @@ def _smooth(line: Array) -> Array:
     slope = (weight * (x - middle_x) * (y - middle_y)).sum() / ((weight * (x - middle_x) ** 2).sum() + 20000)
     rest = y - middle_y - slope * (x - middle_x)
     sums = [np.bincount(x.astype(int) - first, values, len(columns)) for values in (rest * weight, weight)]
-    bend, support = gaussian_filter1d(sums, 7 * _COLUMNS_A_SCALE, mode="constant")
+    bend, support = cv2.GaussianBlur(np.array(sums), (8 * _BEND + 1, 1), _BEND, borderType=cv2.BORDER_CONSTANT)
     return np.column_stack([columns, middle_y + slope * (columns - middle_x) + bend / (support + 1e-6)])
