@@ -1,9 +1,8 @@
-"""Array types, and the decorator for compiled loops."""
+"""Array types, and a few small operations on arrays."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeVar, cast
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,18 +14,6 @@ Streamed = Mapping[str, Array | Iterator[Array]]
 """Arrays that may come once, in pieces, to be laid end to end."""
 Box = tuple[int, int, int, int]
 """x, y, width and height in whole pixels of a page."""
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-def kernel(function: _Function) -> _Function:
-    """Compile a loop once, keep it on disk, and let other threads run beside it."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
-
-
-def fast_kernel(function: _Function) -> _Function:
-    """A `kernel` that may reorder its sums, and so use vector instructions. It must meet no infinity."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)(function))
 
 
 def unit(vectors: Array) -> Array:

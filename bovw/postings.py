@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bovw.arrays import Array, Arrays, Streamed, kernel
+from bovw.arrays import Array, Arrays, Streamed
+from bovw.kernels import kernel
 
 _scratch = threading.local()
 

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bovw.arrays import Array, Arrays, fast_kernel
+from bovw.arrays import Array, Arrays
+from bovw.kernels import fast_kernel
 
 Spread = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 """Like `map`, but free to run its calls side by side."""

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from bovw.arrays import Array, kernel
+from bovw.arrays import Array
 from bovw.frames.looks import warp
 from bovw.frames.readings import COST_STEP, CUT, NEVER, match
+from bovw.kernels import kernel
 from bovw.postings import count_below
 
 _END_COST, _SURE_END = 2.0, 30

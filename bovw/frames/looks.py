@@ -5,7 +5,8 @@ A codebook has the shape (8, 256, SIZE), and a code stands for the sum of the ve
 
 import numpy as np
 
-from bovw.arrays import Array, fast_kernel, unit
+from bovw.arrays import Array, unit
+from bovw.kernels import fast_kernel
 
 SIZE = 48
 _RUN = 128

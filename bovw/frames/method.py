@@ -38,7 +38,7 @@ class Frames:
         adaptation = fit_adaptation([looks.decode(word, codebook) for word in _some_words(pages, rng)], looks.SIZE)
         inside = np.concatenate([page["codes"][gap_costs(page["readings"]) > INSIDE_WORD] for page in pages])
         rng.shuffle(inside.view(np.uint64).ravel())
-        codes, decode = inside[: SAMPLES_A_LEAF * branching**2], partial(looks.decode, codebook=codebook @ adaptation)
+        codes, decode = inside[: SAMPLES_A_LEAF * branching**2], partial(_decoded, codebook @ adaptation)
         vocabulary = train_vocabulary(codes, decode, branching, spread)
         postings = np.array([len(inside) / 2, triples_before[-1]]) + 1
         return vocabulary.named() | {
@@ -58,6 +58,11 @@ class Frames:
 
     def open(self, vocabulary: Arrays) -> TapeEngine:
         return TapeEngine(Model(self.encoder, vocabulary))
+
+
+def _decoded(codebook: Array, codes: Array) -> Array:
+    """A kernel that travels to a worker is compiled again there. A plain function travels as its name."""
+    return looks.decode(codes, codebook)
 
 
 def _letter_postings(tape: Tape, light: Array) -> Streamed:

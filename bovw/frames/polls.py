@@ -5,11 +5,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from bovw.arrays import Array, kernel
+from bovw.arrays import Array
 from bovw.frames.model import Model
 from bovw.frames.readings import ANY, TOKEN_COUNT
 from bovw.frames.tape import BOOK_MARGIN
 from bovw.frames.terms import MOST_VOTING_LETTERS
+from bovw.kernels import kernel
 from bovw.postings import count_below
 
 _PROBES, _BEAM = 8, 4

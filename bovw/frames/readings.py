@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bovw.arrays import Array, kernel
+from bovw.arrays import Array
+from bovw.kernels import kernel
 
 BLANK, GAP, HYPHEN = 0, 1, 2
 """The numbers of the first three tokens of every encoder."""

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from bovw.alphabet import SPACE, unspell
-from bovw.arrays import Array, Arrays, Box, kernel
+from bovw.arrays import Array, Arrays, Box
 from bovw.frames import looks
 from bovw.frames.aligning import align
 from bovw.frames.model import Model
 from bovw.frames.polls import Order
 from bovw.frames.readings import Chain, letters_in
 from bovw.frames.spans import Ground, Span, boxes_of, frames_under, snap, track_of
+from bovw.kernels import kernel
 from bovw.layout.strips import BLOCK
 from bovw.postings import Postings, blank_tally, count_below, vote
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bovw.arrays import Array, Arrays, Box, kernel, runs
+from bovw.arrays import Array, Arrays, Box, runs
 from bovw.frames.readings import INSIDE_WORD, blank_costs, gap_costs, with_costs
+from bovw.kernels import kernel
 from bovw.layout.strips import BLOCK
 from bovw.postings import count_below
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from bovw.arrays import Array, kernel
+from bovw.arrays import Array
+from bovw.kernels import kernel
 from bovw.layout.ink import LINE_SCALE, Ink, line_scale
 from bovw.layout.ridges import trace_lines
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bovw.arrays import Array, Box, kernel
+from bovw.arrays import Array, Box
 from bovw.geometry import FRAME_STEP, INK_SPREAD, STRIP_HEIGHT, ink_moments, ink_slant
+from bovw.kernels import kernel
 from bovw.layout.ink import LINE_SCALE, Ink, find_ink
 from bovw.layout.lines import Blobs, Line, find_lines
 from bovw.layout.views import View

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from bovw.arrays import Array, fast_kernel
+from bovw.arrays import Array
+from bovw.kernels import fast_kernel
 
 CELL, ROWS, COLUMNS = 4, 7, 10
 TEXT_HEIGHT = 17

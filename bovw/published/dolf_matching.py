@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bovw.arrays import Array, kernel
+from bovw.arrays import Array
+from bovw.kernels import kernel
 from bovw.postings import count_below
 
 _CELL = 16

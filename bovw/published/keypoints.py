@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from bovw.arrays import Array, Arrays, kernel, unit
+from bovw.arrays import Array, Arrays, unit
+from bovw.kernels import kernel
 from bovw.postings import rarity
 from bovw.published.coded import CodedMethod
 from bovw.published.quantiser import decode_parts, encode_parts, fit_parts

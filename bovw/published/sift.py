@@ -5,10 +5,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from bovw.arrays import Array, Arrays, Box, Streamed, kernel, unit
+from bovw.arrays import Array, Arrays, Box, Streamed, unit
 from bovw.frames.encoder import Encoder
 from bovw.frames.pictures import ways_to_see
 from bovw.geometry import FRAME_STEP
+from bovw.kernels import kernel
 from bovw.layout.views import Sheet
 from bovw.method import Size
 from bovw.postings import Postings, invert, spans_of

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bovw.arrays import Array, Arrays, Box, Streamed, kernel, unit
+from bovw.arrays import Array, Arrays, Box, Streamed, unit
+from bovw.kernels import kernel
 from bovw.layout.views import Sheet
 from bovw.method import Size
 from bovw.postings import Postings, count_below, invert, spans_of

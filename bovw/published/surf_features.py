@@ -5,7 +5,8 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from bovw.arrays import Array, fast_kernel, unit
+from bovw.arrays import Array, unit
+from bovw.kernels import fast_kernel
 from bovw.layout.ink import resize
 from bovw.published.keypoints import root_sift
 
