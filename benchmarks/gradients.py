@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 from sklearn.decomposition import PCA
 
-from bovw.arrays import Array, Box, kernel, unit
+from bovw.arrays import Array, Box, unit
 from bovw.frames import looks
 from bovw.frames.encoder import Encoder
 from bovw.geometry import FRAME_STEP, STRIP_HEIGHT
+from bovw.kernels import kernel
 from bovw.layout.views import Sheet, View
 from bovw.published.words import words_of
 from storage.boxes import read_words

@@ -48,14 +48,15 @@ class Scale:
 
     def build(self) -> None:
         rows = []
-        for size, workers in [*((size, 2) for size in SIZES), (_MILLION, 1)]:
+        for size, workers in [*((size, 2) for size in SIZES), (SIZES[1], 1), (_MILLION, 1)]:
             shutil.rmtree(index := self.index(size) if workers == 2 else self._folder / "spare", ignore_errors=True)
             cost = wordspot("ingest", *sources_for(self._folder, size), "--index", index, "--workers", workers)
             status = Library(index).status()
             rows.append({"Words": status["words"], "Pages": status["pages"], "Workers": workers})
             rows[-1] |= {"Seconds": cost.seconds, "Peak MB": _peaks(cost), "Index MB": bytes_in(index) / 1e6}
-            if workers == 2 and size in (SIZES[1], _MILLION):
-                cost = wordspot("reindex", "--index", linked_copy(index, self._folder / "spare"), "--workers", workers)
+            if size in (SIZES[1], _MILLION):
+                copy = linked_copy(self.index(size), self._folder / "spare")
+                cost = wordspot("reindex", "--index", copy, "--workers", workers)
                 rows[-1] |= {"Reindex seconds": cost.seconds, "Reindex peak MB": _peaks(cost)}
         print_table(rows)
         multiply_library(self.index(_MILLION), self.index(_LARGEST), 10)

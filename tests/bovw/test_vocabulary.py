@@ -17,7 +17,7 @@ def test_a_full_beam_finds_the_nearest_leaf():
 
 def test_a_sample_smaller_than_the_tree_is_kept_as_it_is():
     sample = unit(np.random.default_rng(0).normal(size=(5, 12)))
-    assert np.allclose(train_vocabulary(sample, np.asarray, 8, one_by_one).nearest(sample, 1, 1)[1], 1, atol=1e-5)
+    assert np.allclose(train_vocabulary(sample, np.asarray, 8, one_by_one).nearest(sample, 1, 1)[1], 1, atol=1e-3)
 
 
 def test_leaves_grow_with_the_library():

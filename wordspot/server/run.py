@@ -8,6 +8,7 @@ import time
 import webbrowser
 from contextlib import ExitStack
 
+import pyarrow as pa
 import uvicorn
 from fastapi import FastAPI
 
@@ -66,6 +67,7 @@ def _follow(service: Service) -> None:
     library, complaint = service.library, ""
     while True:
         time.sleep(_REFRESH_SECONDS)
+        pa.system_memory_pool().release_unused()  # each thread would keep the most that it ever freed
         try:
             library.refresh()
             service.metrics.stale.set(0)
