@@ -70,8 +70,6 @@ def main() -> None:
     # Matrices here are small, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    # Looking for cycles among the libraries' objects, as they load and again at exit, takes a fifth of a search.
-    gc.set_threshold(50_000)
     code = run(sys.argv[1:])
-    gc.freeze()
+    gc.freeze()  # at exit, Python would look for cycles among all the libraries' objects
     sys.exit(code)

@@ -1,6 +1,7 @@
 """Find a word: typed, in an image, or in a box on a page."""
 
 import argparse
+import gc
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -56,6 +57,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    gc.set_threshold(50_000)  # looking for cycles while the libraries load would take a tenth of the time
     from wordspot.library import Library
 
     library = Library(options.index)
