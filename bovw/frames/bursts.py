@@ -4,7 +4,7 @@ import numpy as np
 
 from bovw.arrays import Array
 
-_CHANCE_EXCESS = 3
+_CHANCE_EXCESS = 10
 """A book may hold this many times its share by chance."""
 _MOST_FACTOR = 100
 

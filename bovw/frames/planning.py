@@ -13,15 +13,14 @@ from bovw.errors import BadCallError
 from bovw.frames import looks, readings
 from bovw.frames.pictures import ways_to_see
 from bovw.frames.polls import LetterPoll, LookPoll, Poll
-from bovw.frames.rounds import Found, Plan, Rounds
+from bovw.frames.rounds import Found, Plan, Rounds, joined
 from bovw.frames.shard import Frames, Probe
 from bovw.frames.spans import Span
 from bovw.frames.spelling import chain_of, spell_query
 from bovw.query import Picture, Query, Region, Typed
 
 _MOST_FRAMES = 1000
-_LARGE_LIBRARY, _OWN_BOOK_DEPTH = 50_000, 20
-"""Among more words, the best hits are often another word that looks alike, so only its own book expands an example."""
+_SMALL_LIBRARY, _DOUBT_OF_OTHER_BOOKS, _OWN_BOOK_DEPTH = 25_000, 0.33, 20
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,15 @@ class Tuning:
     """However long and doubtful it is."""
     look_weight: float = 22.0
     """Of the look of a typed word's best hits, against its reading."""
+
+
+class Mark(NamedTuple):
+    """What lies in a box on a page. `book` is its row in the shard."""
+
+    shard: int
+    book: int
+    span: Span
+    frames: Frames
 
 
 class Planner:
@@ -61,7 +69,7 @@ class Planner:
         if not spelling.plain or not self._tuning.examples:
             return plan
         # The best readings show how this library writes the word, which finds the copies that were misread.
-        examples, weights = self._examples(self._rounds.by_bursts(self._rounds.run(plan, self._depth)[0]), 0.02)
+        examples, weights = self._examples(self._rounds.run(plan, self._depth)[0], 0.02)
         if not examples:
             return plan
         blended = looks.blend([example.looks for example in examples], weights)
@@ -69,13 +77,21 @@ class Planner:
         return Plan(probe._replace(looks=blended), polls, plan.length, self._tuning.look_weight * weights[0])
 
     def _region(self, region: Region) -> Plan:
-        mark, rounds, depth = mark_of(self._rounds, region), self._rounds, self._depth
+        mark = mark_of(self._rounds, region)
         probe = Probe(mark.frames.looks, open_start=mark.span.open_start, open_end=mark.span.open_end)
-        if rounds.scope.words > _LARGE_LIBRARY:
-            rounds, depth = replace(rounds, scope=rounds.scope.only(mark.shard, mark.book)), _OWN_BOOK_DEPTH
-        found = rounds.run(self._look_plan(probe), depth)[0]
+        found = self._nearest(self._look_plan(probe), mark)
         others = found.take(~found.overlapping(mark.shard, mark.span.first, mark.span.end))
         return self._expanded(probe, mark.frames, others)
+
+    def _nearest(self, plan: Plan, mark: Mark) -> Found:
+        """The larger the library, the likelier a hit in another book is only a word that looks alike."""
+        found, scope = self._rounds.run(plan, self._depth)[0], self._rounds.scope
+        if scope.words <= _SMALL_LIBRARY:
+            return found
+        own = replace(self._rounds, scope=scope.only(mark.shard, mark.book)).run(plan, _OWN_BOOK_DEPTH)[0]
+        found = found.take(~np.isin(found.ranks, own.ranks[:1]))
+        doubt = _DOUBT_OF_OTHER_BOOKS * math.log(scope.words / _SMALL_LIBRARY)
+        return joined([own, found._replace(odds=found.odds - doubt)]).ranked()
 
     def _picture(self, pixels: Array) -> Plan:
         def adapted(plain: Array) -> Array:
@@ -129,15 +145,6 @@ class Planner:
         if len(probe.looks) > _MOST_FRAMES:
             raise BadCallError("the example is too long: show a word or a few")
         return Plan(probe, [LookPoll(self._model, probe.looks)], len(probe.looks))
-
-
-class Mark(NamedTuple):
-    """What lies in a box on a page. `book` is its row in the shard."""
-
-    shard: int
-    book: int
-    span: Span
-    frames: Frames
 
 
 def mark_of(rounds: Rounds, region: Region) -> Mark:

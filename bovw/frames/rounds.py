@@ -50,6 +50,10 @@ class Found(NamedTuple):
         return int(np.count_nonzero(self.odds >= 0))
 
 
+def joined(parts: list[Found]) -> Found:
+    return Found(*map(np.concatenate, zip(*parts, strict=True)))
+
+
 class Plan(NamedTuple):
     """A probe, the polls that find its candidates, and how much its second opinion counts."""
 
@@ -80,15 +84,15 @@ class Rounds:
         while True:
             found, exhausted = self.run(plan, depth)
             if exhausted or found.confident > enough:
-                return self.by_bursts(found), exhausted
+                return self._by_bursts(found), exhausted
             depth *= 3
-
-    def by_bursts(self, found: Found) -> Found:
-        shares = self.scope.book_words[found.ranks] / max(self.scope.words, 1)
-        return found._replace(odds=with_bursts(found.odds, found.ranks, shares)).ranked()
 
     def frames(self, found: Found) -> list[Frames]:
         return self.scope.ask_in_order("frames", found.shards, found.spans)
+
+    def _by_bursts(self, found: Found) -> Found:
+        shares = self.scope.book_words[found.ranks] / max(self.scope.words, 1)
+        return found._replace(odds=with_bursts(found.odds, found.ranks, shares)).ranked()
 
     def _candidates(self, polls: list[Poll], depth: int) -> tuple[Array, Array, bool]:
         if self.exhaustive:

@@ -10,7 +10,7 @@ from bovw.fleet import Scope
 from bovw.frames.feedback import rejudge
 from bovw.frames.model import Model
 from bovw.frames.planning import Planner, Tuning, mark_of
-from bovw.frames.rounds import Found, Rounds
+from bovw.frames.rounds import Found, Rounds, joined
 from bovw.frames.shard import TapeShard
 from bovw.query import Match, Matches, Query, Typed, Want
 
@@ -48,7 +48,7 @@ class TapeEngine:
             pages += (keys := list(zip(found.shards.tolist(), found.pages.tolist(), strict=True)))
             bests.append(dict(zip(keys[::-1], found.odds[::-1].tolist(), strict=True)))
             rounds = replace(rounds, scope=rounds.scope.within(found.ranks))
-        found = Found(*map(np.concatenate, zip(*results, strict=True)))
+        found = joined(results)
         found = found._replace(
             odds=np.minimum(found.odds, [min(best.get(page, -1) for best in bests) for page in pages])
         )

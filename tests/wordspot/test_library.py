@@ -67,13 +67,13 @@ def test_ways_to_type_a_word_give_the_same_hits(demo, text, options, same_as):
     assert demo.search(same_as).hits[0].confident
 
 
-def test_in_a_large_library_an_example_is_expanded_by_its_own_book_even_if_that_is_not_searched(
+def test_in_a_large_library_an_example_draws_on_its_own_book_even_if_that_is_not_searched(
     ingest, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("bovw.frames.planning._LARGE_LIBRARY", 0)
     write_book(tmp_path / "scans/a", "elephant", "elephant")
     write_book(tmp_path / "scans/b", "tiger", "elephant")
     library, example = ingest(tmp_path / "scans"), {"book": "a", "page": 1, "box": printed("elephant", 1)[1]}
+    monkeypatch.setattr("bovw.frames.planning._SMALL_LIBRARY", 1e-30)
     assert found(library, None, **example) == [("a", 1), ("a", 2), ("b", 2)]
     everywhere = [place for place in places(library.search(**example, top=None)) if place[0] == "b"]
     assert places(library.search(**example, books="b", top=None)) == everywhere
