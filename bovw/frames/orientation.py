@@ -34,7 +34,8 @@ def read_upright(sheet: Sheet, encoder: Encoder) -> Read:
         return best
     if 0.2 < pixel_aspect < 0.8 or 1.25 < pixel_aspect < 5:  # a fax, or a false tag
         best = max(best, _read(view.squared(pixel_aspect), encoder), key=lambda read: read.legibility)
-    if best.legibility >= _PLAINLY_UPRIGHT:
+    # A word or two, read with no doubt at all, need not be enlarged and tried sideways.
+    if best.legibility >= _PLAINLY_UPRIGHT or legibility(best.frames.readings, doubt=0.2) > 0.9:
         return best
     view, tries = best.layout.view, []
     if _reads_upside_down(best.layout, encoder):
@@ -48,7 +49,7 @@ def read_upright(sheet: Sheet, encoder: Encoder) -> Read:
     return turned if turned.legibility > max(best.legibility + _LEAST_GAIN, _LEAST_TURNED) else best
 
 
-def legibility(readings: Array) -> float:
+def legibility(readings: Array, doubt: float = _DOUBT) -> float:
     """Return the share of letters that the encoder is sure of."""
     tokens = best_path(readings)[0]
     letters = np.flatnonzero(tokens > HYPHEN)
@@ -56,7 +57,7 @@ def legibility(readings: Array) -> float:
     if not len(firsts):
         return 0.0
     margins = np.maximum.reduceat((letter_at(readings, 1)[1] - letter_at(readings, 0)[1])[letters], firsts)
-    return float((margins > 3).sum() / (len(firsts) + _DOUBT))
+    return float((margins > 3).sum() / (len(firsts) + doubt))
 
 
 def _read(view: View, encoder: Encoder, regions: Sequence[Box] | None = None) -> Read:
