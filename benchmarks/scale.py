@@ -26,7 +26,7 @@ from storage.boxes import read_words
 from tests.support import free_port, running
 from wordspot import Library
 from wordspot.evaluation import average_precision, covers, spelling_of
-from wordspot.latency import plot_against_words
+from wordspot.plots import plot_against_words
 
 _MILLION, _LARGEST = SIZES[-1], 10 * SIZES[-1]
 _PAPER_MS = dict(zip(SIZES, (50, 209, 411, 700), strict=True))

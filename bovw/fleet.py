@@ -71,7 +71,7 @@ class Scope:
         answers = {shard: iter(rows) for shard, rows in self.ask_by_row(name, shards, table).items()}
         return [next(answers[shard]) for shard in shards.tolist()]
 
-    def within(self, ranks: Array) -> "Scope":
+    def within(self, ranks: Array) -> Scope:
         """Narrow it to the books of these ranks."""
         allowed = {
             shard: books & np.isin(self.ranks[self.first_books[shard] : self.first_books[shard + 1]], ranks)
@@ -79,7 +79,7 @@ class Scope:
         }
         return replace(self, allowed={shard: books for shard, books in allowed.items() if books.any()})
 
-    def only(self, shard: int, book: int) -> "Scope":
+    def only(self, shard: int, book: int) -> Scope:
         """Cover one book, whether or not this scope does."""
         return replace(self, allowed={shard: np.arange(self.first_books[shard + 1] - self.first_books[shard]) == book})
 

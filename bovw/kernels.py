@@ -4,11 +4,9 @@ import hashlib
 from collections.abc import Callable, Iterator
 from importlib.resources import files
 from importlib.resources.abc import Traversable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def _sources(folder: Traversable) -> Iterator[bytes]:
@@ -22,13 +20,13 @@ def _sources(folder: Traversable) -> Iterator[bytes]:
 _EDITION = hashlib.sha256(b"".join(_sources(files("bovw")))).hexdigest()[:8]
 
 
-def kernel(function: _Function, fastmath: bool = False) -> _Function:
+def kernel[Function: Callable[..., Any]](function: Function, fastmath: bool = False) -> Function:
     """Compile a loop once, keep it on disk, and let other threads run beside it."""
     # numba watches only a loop's own file, so after an upgrade it would keep old code and constants from the others.
     function.__qualname__ += f"_{_EDITION}"
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fastmath)(function))
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fastmath)(function))
 
 
-def fast_kernel(function: _Function) -> _Function:
+def fast_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A `kernel` that may reorder its sums, and so use vector instructions. It must meet no infinity."""
     return kernel(function, fastmath=True)

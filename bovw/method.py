@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, NamedTuple, Protocol
 
 from bovw.arrays import Arrays, Named, Streamed
@@ -73,6 +74,8 @@ class Method(Protocol):
 def require_method(name: str) -> str:
     if name not in METHODS:
         raise BadCallError(f"there is no method {name!r}; choose from {', '.join(METHODS)}")
+    if name == "surf" and not find_spec("mahotas"):
+        raise BadCallError("the method surf needs mahotas: install wordspot[surf], which takes a C++ compiler here")
     return name
 
 

@@ -20,12 +20,14 @@ class Postings(NamedTuple):
     positions: Array
 
     @classmethod
-    def of(cls, arrays: Arrays, table: str) -> "Postings":
+    def of(cls, arrays: Arrays, table: str) -> Postings:
         return cls(arrays[f"{table}_terms"], arrays[f"{table}_starts"], arrays[f"{table}/position"])
 
     def named(self, table: str) -> Streamed:
         return {
-            f"{table}/term": map(np.repeat, [self.terms], [np.diff(self.starts)]),  # made only when it is written
+            f"{table}/term": map(
+                np.repeat, [self.terms], [np.diff(self.starts)], strict=False
+            ),  # made only when it is written
             f"{table}/position": self.positions,
             f"{table}_terms": self.terms,
             f"{table}_starts": self.starts,

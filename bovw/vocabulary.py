@@ -28,7 +28,7 @@ class Vocabulary(NamedTuple):
     """(branches, size, leaves of a branch)."""
 
     @classmethod
-    def of(cls, arrays: Arrays) -> "Vocabulary":
+    def of(cls, arrays: Arrays) -> Vocabulary:
         return cls(np.array(arrays["branches"]), arrays["leaves"].astype(np.float32))
 
     def named(self) -> Arrays:

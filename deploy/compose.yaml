@@ -17,7 +17,8 @@ x-wordspot: &wordspot
 
 services:
   store:
-    image: ${STORE_IMAGE:-minio/minio}
+    # MinIO's last public image. Docker Hub no longer has it.
+    image: ${STORE_IMAGE:-quay.io/minio/minio:RELEASE.2025-09-07T16-13-09Z}
     restart: unless-stopped
     # To MinIO, a folder is a bucket.
     entrypoint: [sh, -c]

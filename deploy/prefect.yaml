@@ -1,12 +1,12 @@
 # For sites that run Prefect work pools, in place of `wordspot schedule`. The pool's workers need wordspot installed.
 #     prefect deploy --all --prefect-file deploy/prefect.yaml
+# Start the worker with `--limit 1`. A deployment's own limit would stay taken after a run was killed.
 name: wordspot
 pull: []
 
 definitions:
   common: &common
     work_pool: { name: wordspot, job_variables: { env: { PYTHONSAFEPATH: "1" } } }
-    concurrency_limit: { limit: 1, collision_strategy: CANCEL_NEW }
     parameters:
       settings:
         index: /var/lib/wordspot/index

@@ -76,7 +76,7 @@ def _reach_problem(store: Store, encoder: str | None, locations: list[str]) -> s
         for wanted in locations:
             if not is_web(wanted):
                 open_source(wanted)[0].listing(deep=False)
-    except (WordspotError, OSError):
+    except WordspotError, OSError:
         return f"can't reach {wanted}; all workers need it at the same place, with the same keys"
     return None
 

@@ -6,26 +6,24 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from distributed import Client, KilledWorker, as_completed
 
 from bovw.errors import UnreadableError, WordspotError
 
-_Job = TypeVar("_Job")
-_Result = TypeVar("_Result")
 _JOBS_A_TASK = 4
 _TRIES = 3
 
 
-def guarded_map(
-    client: Client, function: Callable[[_Job], _Result], jobs: Sequence[_Job], seconds: float
-) -> Iterator[tuple[_Job, _Result | UnreadableError]]:
+def guarded_map[Job, Result](
+    client: Client, function: Callable[[Job], Result], jobs: Sequence[Job], seconds: float
+) -> Iterator[tuple[Job, Result | UnreadableError]]:
     """Yield each job with its result, as they finish. Few are in flight at once, so few share a worker's fate."""
     threads = max(1, sum(client.nthreads().values()))
     size = min(_JOBS_A_TASK, len(jobs) // (8 * threads) + 1)
     batches = (jobs[first : first + size] for first in range(0, len(jobs), size))
-    pending, flying, suspects = as_completed(loop=client.loop), {}, list[_Job]()
+    pending, flying, suspects = as_completed(loop=client.loop), {}, list[Job]()
 
     def launch(count: int) -> None:
         for batch in islice(batches, count):
@@ -47,12 +45,14 @@ def guarded_map(
         yield job, _alone(client, function, job, seconds)
 
 
-def _alone(client: Client, function: Callable[[_Job], _Result], job: _Job, seconds: float) -> _Result | UnreadableError:
+def _alone[Job, Result](
+    client: Client, function: Callable[[Job], Result], job: Job, seconds: float
+) -> Result | UnreadableError:
     for _ in range(_TRIES):
         client.wait_for_workers(1, timeout=120)
         started = time.monotonic()
         try:
-            result: _Result = client.submit(_run_each, function, [job], seconds, pure=False).result()[0]
+            result: Result = client.submit(_run_each, function, [job], seconds, pure=False).result()[0]
             return result
         except KilledWorker:
             if time.monotonic() - started > seconds:
@@ -60,7 +60,7 @@ def _alone(client: Client, function: Callable[[_Job], _Result], job: _Job, secon
     return UnreadableError("it killed its worker, by a crash or for want of memory")
 
 
-def _run_each(function: Callable[[_Job], _Result], jobs: Sequence[_Job], seconds: float) -> list[_Result]:
+def _run_each[Job, Result](function: Callable[[Job], Result], jobs: Sequence[Job], seconds: float) -> list[Result]:
     results = []
     for job in jobs:
         # Nothing else can stop a decoder's loop. The worker's nanny starts a new process.
@@ -74,17 +74,17 @@ def _run_each(function: Callable[[_Job], _Result], jobs: Sequence[_Job], seconds
     return results
 
 
-class Task(Generic[_Result]):
+class Task[Result]:
     """One call on the cluster, made again if its worker dies."""
 
-    def __init__(self, client: Client, function: Callable[..., _Result], *arguments: Any) -> None:
+    def __init__(self, client: Client, function: Callable[..., Result], *arguments: Any) -> None:
         self._submit: Callable[[], Any] = partial(client.submit, _Call(function, arguments), pure=False, priority=1)
         self._future, self._name = self._submit(), function.__name__.replace("_", " ")
 
-    def result(self) -> _Result:
+    def result(self) -> Result:
         for _ in range(2 * _TRIES):
             try:
-                result: _Result = self._future.result()
+                result: Result = self._future.result()
                 return result
             except KilledWorker:
                 self._future = self._submit()

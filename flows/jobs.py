@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from storage.books import Book, Page, digest
 from storage.layouts import Layout
 from storage.store import Store
 
-_Thing = TypeVar("_Thing")
 _SAMPLE_PAGES = 400
 
 
@@ -56,14 +54,16 @@ def page_job(target: Target, book: Book, location: str, page: Page, boxes: Layou
     return PageJob(key, location, page, boxes)
 
 
-def sample_of(things: Sequence[_Thing], page: Callable[[_Thing], Page], count: int = _SAMPLE_PAGES) -> list[_Thing]:
+def sample_of[Thing](things: Sequence[Thing], page: Callable[[Thing], Page], count: int = _SAMPLE_PAGES) -> list[Thing]:
     """The sample follows from the pages alone, so workers and shards don't change it."""
     return sorted(things, key=lambda thing: digest([page(thing).file, page(thing).part]))[:count]
 
 
-def in_shards(books: Sequence[_Thing], pages: Callable[[_Thing], float], pages_a_shard: int) -> Iterator[list[_Thing]]:
+def in_shards[Thing](
+    books: Sequence[Thing], pages: Callable[[Thing], float], pages_a_shard: int
+) -> Iterator[list[Thing]]:
     """Group whole books. A book longer than the limit gets a shard to itself."""
-    group, count = list[_Thing](), 0.0
+    group, count = list[Thing](), 0.0
     for book in books:
         if group and count + pages(book) > pages_a_shard:
             yield group

@@ -30,7 +30,7 @@ class Report:
     waiting: list[str] = field(default_factory=list)
     """Books that may still be being copied."""
     notes: list[str] = field(default_factory=list)
-    latency: "Latency | None" = None
+    latency: Latency | None = None
 
     def messages(self) -> list[str]:
         """Return all that the operator should know beyond the counts."""

@@ -81,7 +81,7 @@ class ShardPool:
         self._placed: dict[_Shard, list[tuple[str, Any]]] = {}
         threading.Thread(target=self._keep_tending, daemon=True).start()
 
-    def fleet(self, catalogue: Catalogue) -> "_Fleet":
+    def fleet(self, catalogue: Catalogue) -> _Fleet:
         """Return once the snapshot's shards are placed, as far as there are workers."""
         snapshot = catalogue.snapshot
         shared = catalogue.store, snapshot.method, snapshot.encoder, snapshot.vocabulary
@@ -200,7 +200,7 @@ class _Fleet:
     def _dropping(self, address: str) -> Iterator[None]:
         try:
             yield
-        except (OSError, RuntimeError):
+        except OSError, RuntimeError:
             self.pool.drop(address)
 
     def _wait(self, reply: Any, address: str, host: Any, patience: float) -> Any:

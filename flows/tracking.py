@@ -6,19 +6,16 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
 from pathlib import Path
-from typing import ParamSpec, TypeVar
 
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
 _tracked = ContextVar("tracked", default=False)
 
 
-def run_flow(name: str, body: Callable[[], _Result]) -> _Result:
+def run_flow[Result](name: str, body: Callable[[], Result]) -> Result:
     if _tracked.get() or not _has_api():
         return body()
     from prefect import flow
 
-    def run() -> _Result:
+    def run() -> Result:
         with within_flow():
             return body()
 
@@ -34,16 +31,16 @@ def within_flow() -> Iterator[None]:
         _tracked.reset(token)
 
 
-def stage(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+def stage[**Arguments, Result](function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Make a function a Prefect task within a tracked flow. Stages are few, and each drives many Dask tasks."""
 
     @wraps(function)
-    def run(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
+    def run(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         if not _tracked.get():
             return function(*arguments, **keywords)
         from prefect import task
 
-        def call() -> _Result:
+        def call() -> Result:
             return function(*arguments, **keywords)
 
         return task(name=function.__name__.strip("_").replace("_", " "), persist_result=False)(call)()

@@ -51,7 +51,7 @@ class Bundle:
         return {name: _view(maps.get(place["file"], b""), **place) for name, place in places}
 
     @contextmanager
-    def checked(self) -> Iterator["Bundle"]:
+    def checked(self) -> Iterator[Bundle]:
         """Yield it from local disk, for one use. A copy of it gets a new checksum, which would hide any damage."""
         with TemporaryDirectory() as folder:
             local = self

@@ -139,7 +139,7 @@ class Shelved:
 
 
 class Catalogue:
-    def __init__(self, store: Store, snapshot: Snapshot, earlier: "Catalogue | None" = None) -> None:
+    def __init__(self, store: Store, snapshot: Snapshot, earlier: Catalogue | None = None) -> None:
         """Shards and vocabularies never change, so those of an `earlier` catalogue need not be opened again."""
         self.store, self.snapshot = store, snapshot
         self._engine: Engine | None = None

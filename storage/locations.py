@@ -40,7 +40,7 @@ def absolute_source(source: str, base: Path | None = None) -> str:
 
 
 @lru_cache(maxsize=16)
-def bucket(location: str) -> "S3Store":
+def bucket(location: str) -> S3Store:
     """The endpoint and the keys come from the usual AWS_ variables."""
     from obstore.store import S3Store
 

@@ -48,7 +48,7 @@ def keep_metadata(store: Store, metadata: Metadata) -> str:
 def load_metadata(store: Store, name: str) -> Metadata:
     try:
         metadata: Metadata = json.loads(store.read(f"metadata/{name}.json")) if name else {}
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         metadata = {}
     if name and digest(metadata) != name:
         raise BadIndexError(f"the index is damaged: metadata/{name}.json is missing or not whole")

@@ -26,7 +26,7 @@ class Row:
             raise BadCallError(f"{self.place}: {column} is {text!r}, which can be read two ways; write whole numbers")
         try:
             return round(float(text.replace(",", ".")))
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise BadCallError(f"{self.place}: {column} is {self.cells[column]!r}, which is not a number") from None
 
 

@@ -41,7 +41,7 @@ def load_page(store: Store, key: str) -> ReadPage | None:
     """Return None for a page that is absent, or that a crash left half written."""
     try:
         arrays = dict(np.load(io.BytesIO(store.read(_name(key)))))
-    except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile):
+    except FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile:
         return None
     width, height = arrays.pop("size").tolist()
     error, passing = str(arrays.pop("error")), bool(arrays.pop("passing"))

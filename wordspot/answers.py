@@ -66,7 +66,7 @@ class Answer:
     """The books that could not be searched, because no worker holds their shard just now."""
     stages: dict[str, float] = field(repr=False, compare=False)
     """Where the milliseconds went."""
-    cut_outs: Callable[[Sequence[Hit]], list["Image | None"]] = field(repr=False, compare=False)
+    cut_outs: Callable[[Sequence[Hit]], list[Image | None]] = field(repr=False, compare=False)
 
     def __iter__(self) -> Iterator[Hit]:
         return iter(self.hits)
@@ -82,7 +82,7 @@ class Answer:
         """Return the number of confident hits by the id of their book."""
         return Counter(hit.book_id for hit in self.hits if hit.confident)
 
-    def pictures(self) -> list["Image | None"]:
+    def pictures(self) -> list[Image | None]:
         """Return each hit cut out in its line, or None where its scan is missing."""
         return self.cut_outs(self.hits)
 

@@ -74,7 +74,7 @@ def draw_hit(
     return picture
 
 
-def cut_outs(shelf: "Shelf", hits: Sequence["Hit"]) -> list[Image.Image | None]:
+def cut_outs(shelf: Shelf, hits: Sequence[Hit]) -> list[Image.Image | None]:
     pictures: list[Image.Image | None] = [None] * len(hits)
     for rank, hit in sorted(enumerate(hits), key=lambda ranked: ranked[1].order):
         leaf = shelf.leaf(hit.book_id, hit.page)

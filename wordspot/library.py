@@ -174,7 +174,7 @@ def _checked(text: str) -> str:
 def _as_box(box: Sequence[float]) -> Box:
     try:
         x, y, width, height = (round(side) for side in box)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise BadCallError("a box is four numbers: x, y, width and height") from None
     return x, y, width, height
 

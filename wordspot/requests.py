@@ -1,12 +1,11 @@
 """Queries as JSON, for batch files and the server."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from bovw.errors import BadCallError
 
-_Model = TypeVar("_Model", bound=BaseModel)
 _Side = Annotated[float, Field(ge=-1e7, le=1e7)]
 
 
@@ -39,7 +38,7 @@ class BatchLine(Asked):
         id: str | int | float | None = None
 
 
-def parse(model: type[_Model], text: str | bytes) -> _Model:
+def parse[Model: BaseModel](model: type[Model], text: str | bytes) -> Model:
     try:
         return model.model_validate_json(text)
     except ValidationError as error:

@@ -115,7 +115,7 @@ class Shelf:
     def fleet(self) -> Fleet:
         return self._place(self.catalogue) if self._place else self.catalogue.local_fleet
 
-    def opened(self) -> "Shelf":
+    def opened(self) -> Shelf:
         """Load all that searches need, so that none waits for it."""
         _ = self.catalogue.engine, self._everything
         return self

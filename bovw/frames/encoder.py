@@ -24,7 +24,7 @@ class Encoded(NamedTuple):
     hyphens: Array
     scripts: Array
 
-    def take(self, frames: Array) -> "Encoded":
+    def take(self, frames: Array) -> Encoded:
         return Encoded(*(array[frames] for array in self))
 
 

@@ -26,10 +26,10 @@ class Found(NamedTuple):
     ranks: Array
     pages: Array
 
-    def take(self, rows: Array | slice) -> "Found":
+    def take(self, rows: Array | slice) -> Found:
         return Found(*[column[rows] for column in self])
 
-    def ranked(self) -> "Found":
+    def ranked(self) -> Found:
         """Ties go by book, then by page and position."""
         return self.take(np.lexsort((self.firsts, self.ranks, -self.odds)))
 

@@ -35,7 +35,7 @@ class Ground(NamedTuple):
     down: Array
 
     @classmethod
-    def of(cls, arrays: Arrays) -> "Ground":
+    def of(cls, arrays: Arrays) -> Ground:
         return cls(arrays["points"], *(arrays[f"strips/{name}"] for name in ("first", "height", "step_x", "step_y")))
 
 

@@ -45,7 +45,7 @@ class Dolf(KeypointMethod):
         hashes = shard["codes"] @ self.centres ** np.arange(3, -1, -1)
         return invert([(hashes, np.arange(len(hashes)))]).named("postings")
 
-    def open(self, vocabulary: Arrays) -> "DolfEngine":
+    def open(self, vocabulary: Arrays) -> DolfEngine:
         return DolfEngine()
 
 
@@ -53,7 +53,7 @@ class DolfEngine(Engine[Patch]):
     name, depth, calibration = "dolf", 300, (0.73, 0.03)
     candidates_a_hit = 4  # its votes are rough, and several cells often lead to one place
 
-    def shard(self, arrays: Arrays) -> "DolfShard":
+    def shard(self, arrays: Arrays) -> DolfShard:
         return DolfShard(arrays)
 
     def ways_to_see(self, picture: Array) -> list[Patch]:

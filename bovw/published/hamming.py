@@ -42,7 +42,7 @@ class Hamming(CodedMethod):
     def encode(self, descriptors: Array, codebook: Array) -> Array:
         return _signs(descriptors, codebook)
 
-    def open(self, vocabulary: Arrays) -> "HammingEngine":
+    def open(self, vocabulary: Arrays) -> HammingEngine:
         return HammingEngine(self.encoder, vocabulary["codebook"].astype(np.float32))
 
 
@@ -52,7 +52,7 @@ class HammingEngine(Engine[Array]):
     def __init__(self, encoder: Encoder, codebook: Array) -> None:
         self._encoder, self._codebook = encoder, codebook
 
-    def shard(self, arrays: Arrays) -> "HammingShard":
+    def shard(self, arrays: Arrays) -> HammingShard:
         return HammingShard(arrays)
 
     def ways_to_see(self, picture: Array) -> list[Array]:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +11,11 @@ from bovw.errors import BadCallError
 from bovw.fleet import Scope, stacked
 from bovw.query import CERTAIN, Match, Matches, Picture, Query, Typed, Want
 
-Example = TypeVar("Example")
 _SCORE, _BOOK, _PAGE, _X, _Y = range(5)
 _TRIAL_DEPTH = 20
 
 
-class Shard(ABC, Generic[Example]):
+class Shard[Example](ABC):
     def __init__(self, arrays: Arrays) -> None:
         self.arrays, self.codebook = arrays, arrays["codebook"].astype(np.float32)
 
@@ -47,7 +46,7 @@ class Shard(ABC, Generic[Example]):
         return np.column_stack([scores, self.books_of(pages), pages, np.reshape(boxes, (-1, 4))])
 
 
-class Engine(ABC, Generic[Example]):
+class Engine[Example](ABC):
     name: str
     depth: int
     """Candidates to verify, unless `top` asks for more."""

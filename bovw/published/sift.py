@@ -59,7 +59,7 @@ class Sift(KeypointMethod):
         lengths = np.sqrt(squares + 1e-9).astype(np.float32)
         return {**invert([(terms, words)]).named("postings"), "terms": terms.astype(np.uint16), "lengths": lengths}
 
-    def open(self, vocabulary: Arrays) -> "SiftEngine":
+    def open(self, vocabulary: Arrays) -> SiftEngine:
         return SiftEngine(self.encoder, vocabulary)
 
 
@@ -71,7 +71,7 @@ class SiftEngine(Engine[Word]):
         self.steps = len(STEPS)
         """How many of `STEPS` to take; fewer show what each gains."""
 
-    def shard(self, arrays: Arrays) -> "SiftShard":
+    def shard(self, arrays: Arrays) -> SiftShard:
         return SiftShard(arrays, self)
 
     def ways_to_see(self, picture: Array) -> list[Word]:

@@ -45,7 +45,7 @@ class Surf(KeypointMethod):
     def invert(self, shard: Arrays, vocabulary: Arrays) -> Streamed:
         return invert([(visual_words(shard, vocabulary), np.arange(len(shard["codes"])))]).named("postings")
 
-    def open(self, vocabulary: Arrays) -> "PhotographEngine":
+    def open(self, vocabulary: Arrays) -> PhotographEngine:
         return PhotographEngine(self.name, self.detect, vocabulary)
 
 
@@ -59,7 +59,7 @@ class PhotographEngine(Engine[Part]):
     def __init__(self, name: str, detect: Detect, vocabulary: Arrays) -> None:
         self.name, self._detect, self._tree = name, detect, Vocabulary.of(vocabulary)
 
-    def shard(self, arrays: Arrays) -> "PhotographShard":
+    def shard(self, arrays: Arrays) -> PhotographShard:
         return PhotographShard(arrays, self._tree)
 
     def ways_to_see(self, picture: Array) -> list[Part]:

@@ -46,7 +46,7 @@ def root_sift_features(image: Array, count: int) -> tuple[Array, Array]:
 
 def surf_features(image: Array, count: int) -> tuple[Array, Array]:
     """The detector is mahotas'. Its descriptors are not used, as half of them change when the image turns."""
-    from mahotas.features.surf import interest_points  # OpenCV's build refuses SURF
+    from mahotas.features.surf import interest_points  # OpenCV's builds refuse SURF, as patented
 
     padded = cv2.copyMakeBorder(image, _PAD, _PAD, _PAD, _PAD, cv2.BORDER_CONSTANT, value=(128,))
     points = interest_points(padded.astype(float), 4, 6, 1)

@@ -62,7 +62,7 @@ def decoding() -> Iterator[None]:
     """Blame a failure on the file that is being read. Decoders raise every kind of error on damaged ones."""
     try:
         yield
-    except (UnreadableError, StorageError):
+    except UnreadableError, StorageError:
         raise
     except Exception as error:
         cause = getattr(error, "strerror", None) or str(error) or type(error).__name__

@@ -20,7 +20,7 @@ _LABELS = {
 def read_manifest(content: bytes) -> tuple[list[Page], dict[str, str]]:
     try:
         manifest = json.loads(content)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise UnreadableError("not a IIIF manifest: not JSON, or nested too deep") from None
     if not isinstance(manifest, dict) or _kind(manifest) != "Manifest":
         raise UnreadableError("not a IIIF manifest; for a collection, name its manifests")

@@ -82,7 +82,7 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def print_answer(answer: "Answer") -> None:
+def print_answer(answer: Answer) -> None:
     confident = sum(hit.confident for hit in answer.hits)
     more = "" if answer.complete else "; --all lists the rest"
     say(f"{counted(confident, 'confident hit') if confident else 'No confident match'} in {answer.ms:.1f} ms{more}")
@@ -101,7 +101,7 @@ def _box(text: str) -> list[int]:
     return [x, y, width, height]
 
 
-def _run_batch(library: "Library", file: Path, settings: dict[str, Any]) -> int:
+def _run_batch(library: Library, file: Path, settings: dict[str, Any]) -> int:
     from storage.tables import read_text
     from wordspot.requests import BatchLine, parse
 

@@ -28,7 +28,7 @@ def add_commands(commands: Any) -> None:
     parsers[gc].add_argument("--dry-run", action="store_true")
 
 
-def metadata(library: "Library", options: argparse.Namespace) -> int:
+def metadata(library: Library, options: argparse.Namespace) -> int:
     """Set books' titles, authors, years, access and so on from a table."""
     strays = library.describe(options.table)
     for stray in strays:
@@ -37,25 +37,25 @@ def metadata(library: "Library", options: argparse.Namespace) -> int:
     return PARTLY_DONE if strays else 0
 
 
-def remove(library: "Library", options: argparse.Namespace) -> int:
+def remove(library: Library, options: argparse.Namespace) -> int:
     """Take a book out, and keep ingest from bringing it back."""
     snapshot = library.remove(options.book, options.source, options.purge)
     return _done(f"{'Purged' if options.purge else 'Removed'} {options.book}", snapshot)
 
 
-def restore(library: "Library", options: argparse.Namespace) -> int:
+def restore(library: Library, options: argparse.Namespace) -> int:
     """Let a removed book back in."""
     snapshot = library.restore(options.book, options.source)
     is_back = library.shelf.named(options.book, options.source)
     return _done(f"{options.book} is back" if is_back else f"The next ingest brings {options.book} back", snapshot)
 
 
-def accept(library: "Library", options: argparse.Namespace) -> int:
+def accept(library: Library, options: argparse.Namespace) -> int:
     """Take a held replacement of a book, though it has fewer pages."""
     return _done(f"Replaced {options.book}", library.accept(options.book, options.source))
 
 
-def history(library: "Library", options: argparse.Namespace) -> int:
+def history(library: Library, options: argparse.Namespace) -> int:
     """List the snapshots, latest first."""
     snapshots = library.history()
     for snapshot in snapshots:
@@ -64,12 +64,12 @@ def history(library: "Library", options: argparse.Namespace) -> int:
     return 0
 
 
-def rollback(library: "Library", options: argparse.Namespace) -> int:
+def rollback(library: Library, options: argparse.Namespace) -> int:
     """Make an earlier snapshot live again."""
     return _done(f"Back to snapshot {options.snapshot}", library.rollback(options.snapshot))
 
 
-def verify(library: "Library", options: argparse.Namespace) -> int:
+def verify(library: Library, options: argparse.Namespace) -> int:
     """Check every file of the live snapshot against its checksum."""
     found = library.verify()
     for damage in found:
@@ -83,19 +83,19 @@ def verify(library: "Library", options: argparse.Namespace) -> int:
     return int(bool(found))
 
 
-def gc(library: "Library", options: argparse.Namespace) -> int:
+def gc(library: Library, options: argparse.Namespace) -> int:
     """Delete the files that have been neither live nor written for a week."""
     files, size = library.gc(options.keep_days, options.dry_run)
     print(f"{'Would delete' if options.dry_run else 'Deleted'} {counted(files, 'file')}, {size / 1e6:,.1f} MB.")
     return 0
 
 
-def _library(options: argparse.Namespace) -> "Library":
+def _library(options: argparse.Namespace) -> Library:
     from wordspot.library import Library
 
     return Library(options.index)
 
 
-def _done(message: str, snapshot: "Snapshot") -> int:
+def _done(message: str, snapshot: Snapshot) -> int:
     print(plain(f"{message}. Snapshot {snapshot.number} is live."))
     return 0

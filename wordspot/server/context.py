@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, HTTPException, Request, Response
@@ -18,7 +18,6 @@ from wordspot.server.metrics import Metrics
 from wordspot.shelf import Shelf
 
 MOST_WAITING = 64
-_Result = TypeVar("_Result")
 
 
 class Service:
@@ -53,7 +52,7 @@ class _Context:
             raise HTTPException(404, "the scan of this page is missing or can't be read") from None
         return Response(content, media_type=f"image/{form.lower()}", headers={"cache-control": "private, max-age=600"})
 
-    async def in_turn(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
+    async def in_turn[Result](self, work: Callable[..., Result], *arguments: Any) -> Result:
         """Run a search when a thread is free, or refuse it at once if the queue is long."""
         service = self.service
         if service.is_overloaded:
