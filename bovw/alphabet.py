@@ -29,24 +29,29 @@ def _span(first: int, last: int) -> str:
 
 
 _CONSONANTS = _span(0x915, 0x939)
-ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030c\u0323\u0327\u0328"
+ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u0309\u030a\u030b\u030c\u031b\u0323\u0327\u0328"
 LIGHT_MARKS = ACCENTS + "\u093c\u0654"
 """Tokens that readers often leave out, so that their lack costs little: accents, nukta, hamza."""
 
 TOKENS = (
     BLANK + SPACE + HYPHEN + "0123456789"
-    + _span(0x61, 0x7A) + "øðþłđı" + LIGHT_MARKS
+    + _span(0x61, 0x7A) + "øðþłđıħŋ" + "ꝑꝓꝗꝯꝵ" + LIGHT_MARKS
     + _span(0x3B1, 0x3C1) + _span(0x3C3, 0x3C9)
-    + _span(0x430, 0x438) + _span(0x43A, 0x44F) + "ієґѣ"
+    + _span(0x430, 0x438) + _span(0x43A, 0x44F) + "ієґђјљњћџѕ" + "ѣѳѵ"
     + "ءابةتثجحخدذرزسشصضطظعغفقكلمنهوي" + "پچژگٹڈڑںھے"
     + "אבגדהוזחטיכלמנסעפצקרשת"
     + _span(0x901, 0x903) + _span(0x905, 0x914) + _CONSONANTS + _span(0x93D, 0x94D)
-    + "\u0950\u0955\u0956\u0957\u095f\u0960\u0970\u0971\u0972\u0973"
+    + "\u0950\u0955\u0956\u0957\u095c" + _span(0x95F, 0x963) + _span(0x970, 0x974)
     + "".join(chr(ord(letter) + _JOINED_SHIFT) for letter in _CONSONANTS + "\u095f") + _REPHA
 )  # fmt: skip
 
+SMALL, CAPITAL = "a", "A"
+FORMS = SMALL + CAPITAL + SPACE + ",.;:?!'\"()[]/—&*§=·⁊।॥،؛؟۔«»"
+"""What search ignores and a transcription needs: a letter's case, and the mark that stands in a gap."""
+
 _VARIANTS = str.maketrans(
     {"æ": "ae", "œ": "oe", "ꝛ": "r", "\u0364": "\u0308", "ৎ": "ত্", "ൎ": "ര്"}
+    | {"\u0326": "\u0327", "װ": "וו", "ױ": "וי", "ײ": "יי"}
     | {chillu: f"{base}്" for chillu, base in zip("ൺൻർൽൾൿ", "ണനരലളക", strict=True)}
     | dict(zip("ٱىیکہۂۃەךםןףץ", "اييكههةهכמנפצ", strict=True))
 )

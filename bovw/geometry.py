@@ -7,6 +7,10 @@ from bovw.arrays import Array, places_of
 
 STRIP_HEIGHT = 40
 FRAME_STEP = 4
+FRAMES_A_LETTER = 3.0
+"""Inked frames for each letter, to which handwriting is stretched. Dense hands would otherwise have too few."""
+STRETCHES = (0.6, 2.4)
+"""The least and the most by which a strip is widened for that."""
 INK_SPREAD = 6.25
 """Standard deviation of a strip's ink about its middle row, in strip pixels."""
 
@@ -17,6 +21,12 @@ def ink_moments(ink: Array) -> tuple[float, float]:
     rows = np.arange(len(profile))
     middle = float(np.average(rows, weights=profile))
     return middle, float(np.sqrt(np.average((rows - middle) ** 2, weights=profile)))
+
+
+def inked_frames(strip: Array) -> Array:
+    """Return for each frame of a strip (0 to 255) whether a firm stroke passes through its middle half."""
+    middle = strip[STRIP_HEIGHT // 4 : -STRIP_HEIGHT // 4].max(axis=0)
+    return np.asarray(middle.reshape(-1, FRAME_STEP).max(axis=1) > 90)
 
 
 def ink_slant(ink: Array) -> float:

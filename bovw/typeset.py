@@ -44,6 +44,8 @@ class Typeface:
         buffer = hb.Buffer()
         buffer.add_codepoints([ord(character) for character in word])
         buffer.guess_segment_properties()
+        if word.isdigit():
+            buffer.direction = "ltr"  # Arabic digits belong to a right-to-left script, but don't run that way
         hb.shape(self.font, buffer, features)
         glyphs, pen = [], 0.0
         for info, position in zip(buffer.glyph_infos, buffer.glyph_positions, strict=True):

@@ -6,9 +6,11 @@ from pathlib import Path
 import cv2
 import torch
 
+from training.cutting import STRIP_TABLE, cut_corpora
 from training.detector import train_detector
 from training.export import export
-from training.fetch import HERE, WORK, fetch
+from training.fetch import fetch_corpora, fetch_fonts
+from training.folders import HERE, WORK
 from training.train import train
 
 
@@ -20,15 +22,19 @@ def main() -> None:
     parser.add_argument("--renderers", type=int, default=1, help="processes that draw lines")
     parser.add_argument("--checkpoint", type=Path, default=WORK / "checkpoint.pt")
     parser.add_argument("--output", type=Path, default=HERE.parent / "storage" / "encoder.onnx")
-    parser.add_argument("--fetch-only", action="store_true", help="only gather the fonts and word lists")
+    parser.add_argument("--fetch-only", action="store_true", help="only gather the fonts, word lists and corpora")
     parser.add_argument("--detector", action="store_true", help="train the text detector instead, in minutes")
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
     cv2.setNumThreads(0)
-    fetch()
+    fetch_fonts()
     if options.detector:
         train_detector(HERE.parent / "storage" / "detector.npz", options.seed)
-    elif not options.fetch_only:
+        return
+    fetch_corpora()
+    if not STRIP_TABLE.exists():
+        cut_corpora()
+    if not options.fetch_only:
         train(options.checkpoint, options.steps, options.seed, options.renderers)
         export(options.checkpoint, options.output)
 

@@ -7,10 +7,11 @@ from random import Random
 import numpy as np
 import regex
 
-from bovw.alphabet import BRAHMIC, RIGHT_TO_LEFT, script_of
+from bovw.alphabet import BRAHMIC, RIGHT_TO_LEFT, script_of, spell
 from bovw.arrays import Array
+from bovw.geometry import FRAME_STEP, FRAMES_A_LETTER
 from bovw.typeset import Glyph, stamp
-from training.faces import SPREAD, Face, Style, load_styles
+from training.faces import OVERSAMPLING, SPREAD, Face, Style, load_styles
 from training.pen import Pen
 
 CANVAS_HEIGHT = 112
@@ -19,6 +20,8 @@ _MARKS = {
     "Arabic": '،،..؛:؟()«»"!',
     "Devanagari": "।।।॥,,()'‘’—=*",
     "Greek": ",,,..·;’’()[]:",
+    "nastaliq": "،،۔۔۔؟()",
+    "Hebrew": ",,..:;()?־־־",
     "blackletter": "////,.:;()?",
 }
 _PLAIN_MARKS = ",,,,,...;:?!()'\"’‘“”—&*†§[]"
@@ -33,6 +36,10 @@ class Word:
     number: int
     share: Array
     columns: Array
+    capitals: int
+    """How many of its first letters are capitals."""
+    mark: str = ""
+    """The punctuation to its right."""
 
 
 @dataclass
@@ -42,6 +49,7 @@ class Line:
     hyphens: list[tuple[float, float]]
     slant: float
     by_hand: bool
+    stretch: float = 1.0
 
 
 class Compositor:
@@ -49,15 +57,17 @@ class Compositor:
 
     def __init__(self, rng: Random, style: Style) -> None:
         self.rng, self.style, self.face = rng, style, style.pick_face(rng)
-        self.by_hand = style.name in ("hand", "pen")
-        self.pen = Pen(rng, SPREAD) if style.name == "pen" else None
-        self.old = rng.random() < {"blackletter": 0.9, "roman": 0.45}.get(style.name, 0.2)
+        self.by_hand = style.by_hand
+        self.pen = Pen(rng, SPREAD, style.pen) if style.pen else None
+        self.old = rng.random() < {"blackletter": 0.9, "kurrent": 1, "roman": 0.45}.get(style.name, 0.2)
         self.capitals = not self.by_hand and style.name != "blackletter" and rng.random() < 0.05
         self.pointed = rng.random() < 0.15
         self.features = {name: rng.random() < odds for name, odds in self._feature_odds().items()}
         joined = self.by_hand or style.script in ("Arabic", "Devanagari", "Bengali", "Gurmukhi")
         self.tracking = rng.gauss(0, 0.3) if joined else rng.gauss(0.3, 1.3)
         self.space = SPREAD * rng.choice([0.7, 1.0, 1.2, 1.4, 1.6, 2.0, 2.8])
+        if style.name == "nastaliq":
+            self.space = SPREAD * rng.choice([0.2, 0.35, 0.5, 0.8, 1.2])
         if not joined and rng.random() < (0.4 if self.capitals and style.script not in BRAHMIC else 0.04):
             self.tracking = rng.uniform(4, 20 if self.capitals else 11)
             self.space = self.tracking + SPREAD * rng.uniform(1.8, 3.2)
@@ -81,18 +91,44 @@ class Compositor:
             if self.left > _MOST_WIDTH - 900 or not (word := self._set_word(number, text, face)):
                 continue
             words.append(word)
-            chance = self.rng.random()
-            if chance < 0.05:
-                mark = self.rng.choice("-⸗=" if self.style.name == "blackletter" else "-")
-                hyphens += self._set_mark(mark)
-            elif chance < 0.25:
-                marks = _MARKS.get(self.style.name) or _MARKS.get(self.style.script, _PLAIN_MARKS)
-                self.left += self.rng.choice([0, 0, 0.6]) * self.space
-                self._set_mark(self.rng.choice(marks))
-            if chance > 0.25 or self.rng.random() < 0.75:
-                self.left += self.space * self.rng.uniform(0.75, 1.3)
+            hyphens += self._set_gap(word)
         slant = 0.0 if self.pen else self.face.slant
-        return Line(self.ink[:, : int(self.left) + 10], words, hyphens, slant, self.by_hand)
+        ink = self.ink[:, : int(self.left) + 10]
+        return Line(ink, words, hyphens, slant, self.by_hand, self._stretch(words))
+
+    def _set_gap(self, word: Word) -> list[tuple[float, float]]:
+        """Set what follows a word, and return the columns of any hyphen."""
+        rng, chance, hyphens = self.rng, self.rng.random(), []
+        if word.text.isdigit() and chance > 0.7:  # as in 3.213,00
+            word.mark = rng.choice(".,")
+            self._set_mark(word.mark)
+            self.left += self.space * (rng.random() < 0.4)
+            return []
+        if chance < 0.05:
+            hyphens = self._set_mark(rng.choice("-⸗=" if self.style.name in ("blackletter", "kurrent") else "-"))
+        elif chance < 0.25:
+            marks = _MARKS.get(self.style.name) or _MARKS.get(self.style.script, _PLAIN_MARKS)
+            self.left += rng.choice([0, 0, 0.6]) * self.space
+            mark = rng.choice(marks)
+            word.mark = mark if self._set_mark(mark) else ""
+        elif chance < 0.26:  # dot leaders
+            word.mark, pitch = ".", rng.uniform(0, 1.5) * SPREAD
+            for _ in range(rng.randint(3, 9)):
+                self.left += pitch
+                self._set_mark(".")
+        elif chance < 0.275:  # the rule of a table
+            self.left += self.space * rng.uniform(0.2, 1)
+            self.ink[:, round(self.left) : round(self.left) + rng.randint(1, 4)] = rng.randint(120, 255)
+        if word.mark != "־" and (chance > 0.25 or rng.random() < 0.75):
+            self.left += self.space * rng.uniform(0.75, 1.3)
+        return hyphens
+
+    def _stretch(self, words: list[Word]) -> float:
+        """Pages that are hard to read are cut again at a set number of frames a letter."""
+        if not words or self.rng.random() > (0.8 if self.by_hand else 0.6 if self.style.name == "nastaliq" else 0.05):
+            return 1.0
+        frames = sum(np.ptp(word.columns) for word in words) / (FRAME_STEP * OVERSAMPLING)
+        return float(np.clip(FRAMES_A_LETTER * sum(len(spell(word.text)) for word in words) / frames, 0.7, 2))
 
     def _face_for(self, text: str) -> Face:
         foreign = script_of(text) == "Latin" and self.style.script != "Latin"
@@ -122,7 +158,8 @@ class Compositor:
                 glyph, self.left = (glyph._replace(x=glyph.x - gap * self.rng.uniform(0.2, 0.7)), self.left + gap)
             self._stamp(glyph, face, rise)
         self.left += advance
-        return Word(text, number, np.array([*share, 1]), np.maximum.accumulate([*columns, self.left]))
+        capitals = len(spell(text)) if written.isupper() else int(written[0].isupper())
+        return Word(text, number, np.array([*share, 1]), np.maximum.accumulate([*columns, self.left]), capitals)
 
     def _shape(self, written: str, face: Face) -> _Shaped | None:
         if self.pen and self.pen.writes(written):
@@ -158,8 +195,10 @@ class Compositor:
             return regex.sub(".", lambda m: m[0] + rng.choice("ְִֵֶַָֹּ"), text) if self.pointed else text
         if self.capitals or (rng.random() < 0.015 and not self.by_hand):
             return text.upper()
-        if rng.random() < (0.3 if self.style.name == "blackletter" else 0.18):
+        if rng.random() < (0.3 if self.style.name in ("blackletter", "kurrent") else 0.18):
             text = text.capitalize()
+        if self.style.name == "kurrent":
+            return regex.sub("s(?=.)", "ſ", text).replace("ß", "ſs")
         if self.old and script == "Latin":
             text = regex.sub("s(?=s)" if self.by_hand else "s(?=.)", "ſ", text)
             for modern, old in (("ae", "æ"), ("oe", "œ"), ("ſs", "ß"), ("ä", "aͤ"), ("ö", "oͤ"), ("ü", "uͤ")):

@@ -14,7 +14,7 @@ from bovw.alphabet import BRAHMIC
 from bovw.arrays import Array
 from bovw.geometry import INK_SPREAD, ink_moments, ink_slant
 from bovw.typeset import Glyph, Typeface, stamp
-from training.fetch import FONTS, HERE
+from training.folders import FONTS, HERE
 from training.words import pick_word
 
 OVERSAMPLING = 2
@@ -34,8 +34,10 @@ class Style:
     share: float
     languages: tuple[str | None, ...]
     families: tuple[tuple[Path, ...], ...]
+    by_hand: bool = False
+    pen: str | None = None
 
-    def pick_face(self, rng: Random) -> "Face":
+    def pick_face(self, rng: Random) -> Face:
         return load_face(rng.choice(rng.choice(self.families)), self.script, self.languages[0])
 
 
@@ -66,8 +68,9 @@ def load_styles(held_out: bool = False) -> dict[str, Style]:
             found = tuple(path for path in files if matches(path.name) and _covers(path, table["script"]))
             families += [found] * int(odds or 1) if found else []
         languages = tuple(table.get("words", "").split()) or (None,)
+        habits = {key: table[key] for key in ("by_hand", "pen") if key in table}
         if families:
-            styles[name] = Style(name, table["script"], table["share"], languages, tuple(families))
+            styles[name] = Style(name, table["script"], table["share"], languages, tuple(families), **habits)
     return styles
 
 

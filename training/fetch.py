@@ -1,4 +1,4 @@
-"""Fetch the fonts and word lists from Debian and npm into the work folder. Nothing is installed."""
+"""Fetch the corpora from GitHub, and the fonts and word lists from Debian and npm. Nothing is installed."""
 
 import io
 import shutil
@@ -9,13 +9,24 @@ from pathlib import Path
 
 from fontTools.ttLib import TTFont
 
-HERE = Path(__file__).parent
-WORK = HERE.parent / ".training"
-FONTS, WORDS = WORK / "fonts", WORK / "words"
+from training.corpora import load_corpora
+from training.folders import FONTS, HERE, WORDS, WORK
+
 _WANTED_WEIGHTS = ("-400-", "-700-")
 
 
-def fetch() -> None:
+def fetch_corpora() -> None:
+    for corpus in load_corpora():
+        if not corpus.folder.exists():
+            with tempfile.TemporaryDirectory(dir=WORK, delete=False) as folder:
+                _run(folder, "git", "init", "--quiet")
+                _run(folder, "git", "fetch", "--depth=1", f"https://github.com/{corpus.repository}", corpus.commit)
+                _run(folder, "git", "checkout", "--quiet", corpus.commit)
+            corpus.folder.parent.mkdir(exist_ok=True)
+            Path(folder).rename(corpus.folder)
+
+
+def fetch_fonts() -> None:
     if (WORK / "fetched").exists():
         return
     for program, package in (("apt-get", "apt"), ("npm", "npm"), ("dawg2wordlist", "tesseract-ocr")):

@@ -1,91 +1,78 @@
-"""What the encoder is trained to do: read, tell scripts apart, and give a word one look in every face."""
+"""What the encoder learns: read, tell scripts apart, judge a hand's width, and embed a word alike anywhere."""
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from bovw.alphabet import BLANK, HYPHEN, SPACE, TOKENS
-from bovw.arrays import Array, kernel
-from training.batches import IN_WORD, Batch
-from training.network import OUTPUT_SIZES
+from bovw.arrays import Array
+from training.alignment import align
+from training.batches import DRAWN_END, FRAMES, NO_LABEL, PRINT_END, Batch
+from training.network import OTHER_SIZES, TEXT_SIZES, Outputs
 
-_BLANK, _SPACE, _HYPHEN = (TOKENS.index(token) for token in (BLANK, SPACE, HYPHEN))
-_ANCHORS = 768
+DEEP_FROM = 1536
+"""The deep network sees a third of the print: enough to read a mixed page, or a worn one."""
+_DRAWN_ANCHORS, _REAL_ANCHORS = 384, 192
 _TEMPERATURE = 0.1
+_WEIGHTS = {"embedding": 0.35, "script": 0.1, "density": 0.3}
+_FORM_WEIGHT = 0.15
+_SHALLOW_WEIGHTS = torch.where(torch.arange(FRAMES) < PRINT_END, 1.0, 0.3)
+"""Print must be read by the shallow network alone. Of hands it need only learn enough to embed them."""
+_DEEP_WEIGHTS = torch.where(torch.arange(DEEP_FROM, FRAMES) < PRINT_END, 0.5, 1.0)
 
 
-def losses(outputs: Tensor, batch: Batch, rng: np.random.Generator) -> dict[str, Tensor]:
-    reading, look, script = outputs.float().split(OUTPUT_SIZES, dim=1)
-    log_odds = reading.log_softmax(dim=1)
-    targets, surprise = _expected_readings(log_odds.detach().exp().numpy(), batch.gaps, batch.words, batch.tokens)
-    pull = -(torch.from_numpy(targets) * log_odds).sum()
-    anchors = rng.choice(np.flatnonzero(batch.twins >= 0), _ANCHORS)
-    return {
-        # The gradient is that of the targets, and the value is the CTC loss.
-        "reading": (pull - pull.detach() + surprise) / len(batch.tokens),
-        "look": _look_loss(look, torch.from_numpy(anchors), torch.from_numpy(batch.twins[anchors])),
-        "script": functional.cross_entropy(script, torch.from_numpy(batch.scripts), ignore_index=-1),
+def total_loss(outputs: Outputs, batch: Batch, rng: np.random.Generator) -> tuple[Tensor, dict[str, float]]:
+    """Return the loss, and figures to watch."""
+    best = torch.cat([outputs.text[:DEEP_FROM], outputs.deep_text]).detach()[:, : TEXT_SIZES[0]]
+    # Both networks learn one alignment, the better one's, so the deep one only corrects the shallow.
+    targets = align(best.float().softmax(dim=1).numpy(), batch)
+    text = torch.from_numpy(targets.text)
+    reading = _text_loss(outputs.text, text, _SHALLOW_WEIGHTS) + _text_loss(
+        outputs.deep_text, text[DEEP_FROM:], _DEEP_WEIGHTS
+    )
+    embeddings, scripts, densities = outputs.other.float().split(OTHER_SIZES, dim=1)
+    twins = _with_real_twins(batch, targets.middles)
+    drawn, real = np.flatnonzero(batch.twins >= 0), np.flatnonzero(twins != batch.twins)
+    anchors = np.append(rng.choice(drawn, _DRAWN_ANCHORS), rng.choice(real if len(real) else drawn, _REAL_ANCHORS))
+    known = np.flatnonzero(~np.isnan(batch.densities))
+    parts = {
+        "embedding": _embedding_loss(embeddings, torch.from_numpy(anchors), torch.from_numpy(twins[anchors])),
+        "script": functional.cross_entropy(scripts, torch.from_numpy(batch.scripts), ignore_index=NO_LABEL),
+        "density": functional.smooth_l1_loss(densities[known, 0], torch.from_numpy(batch.densities[known]), beta=0.2),
     }
+    figures = {name: part.item() for name, part in parts.items()}
+    firsts, _, first_tokens, end_tokens = batch.segments.T
+    for name, own in (("print", firsts < PRINT_END), ("hands", firsts > DRAWN_END + 200)):
+        figures[name] = float(targets.surprises[own].sum() / (end_tokens - first_tokens)[own].sum())
+    return reading / len(batch.tokens) + sum(_WEIGHTS[name] * part for name, part in parts.items()), figures
 
 
-@torch.compile
-def _look_loss(look: Tensor, anchors: Tensor, twins: Tensor) -> Tensor:
+def _with_real_twins(batch: Batch, middles: Array) -> Array:
+    """A real word's letters have no known places, so its frames are paired by where the letters were read."""
+    twins = batch.twins.copy()
+    for first, other, count in batch.twin_tokens:
+        here, there = middles[first : first + count], middles[other : other + count]
+        if here.all() and there.all():
+            frames = np.arange(round(here[0]), round(here[-1]) + 1)
+            twins[frames] = np.interp(frames, here, there)
+    return twins
+
+
+@torch.compile(dynamic=False)
+def _text_loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    """Its gradient is CTC's."""
+    tokens, forms = (part.log_softmax(dim=1) for part in logits.float().split(TEXT_SIZES, dim=1))
+    token_targets, form_targets = targets.split(TEXT_SIZES, dim=1)
+    by_frame = (token_targets * tokens).sum(dim=1) + _FORM_WEIGHT * (form_targets * forms).sum(dim=1)
+    return -(by_frame * weights).sum()
+
+
+@torch.compile(dynamic=False)
+def _embedding_loss(embeddings: Tensor, anchors: Tensor, twins: Tensor) -> Tensor:
     """Each anchor must pick, from all frames, those within a frame and a half of its twin."""
-    look = functional.normalize(look, dim=1)
-    likeness = (look[anchors].bfloat16() @ look.bfloat16().T).float() / _TEMPERATURE
-    frames = torch.arange(len(look))
+    embeddings = functional.normalize(embeddings, dim=1)
+    likeness = (embeddings[anchors].bfloat16() @ embeddings.bfloat16().T).float() / _TEMPERATURE
+    frames = torch.arange(len(embeddings))
     odds = likeness.exp() * ((frames - anchors[:, None]).abs() > 2)
     wanted = (odds * ((frames - twins[:, None]).abs() <= 1.5)).sum(dim=1)
     return (odds.sum(dim=1).log() - (wanted + 1e-6).log()).mean()
-
-
-@kernel
-def _expected_readings(odds: Array, gaps: Array, words: Array, tokens: Array) -> tuple[Array, float]:
-    """CTC within each word, with every token kept near its ink: training then has no slow start."""
-    targets, surprise = np.zeros_like(odds), 0.0
-    for frame in np.flatnonzero(gaps != IN_WORD):
-        targets[frame, gaps[frame]] = 1
-        surprise -= np.log(odds[frame, gaps[frame]] + 1e-12)
-    for first, end, first_token, end_token in words:
-        if first_token < end_token:
-            surprise += _align_word(odds[first:end], tokens[first_token:end_token], first, targets[first:end])
-            continue
-        for frame in range(first, end):
-            targets[frame] = odds[frame] + 1e-9
-            targets[frame, _SPACE] = targets[frame, _HYPHEN] = 0
-            targets[frame] /= targets[frame].sum()
-    return targets, surprise
-
-
-@kernel
-def _align_word(odds: Array, tokens: Array, offset: int, targets: Array) -> float:
-    frames, states = len(odds), 2 * len(tokens) + 1
-    labels = np.full(states + 2, _BLANK)
-    labels[1:states:2] = tokens[:, 0]
-    emit = np.zeros((frames, states))
-    for frame in range(frames):
-        for state in range(states):
-            if state % 2 == 0 or tokens[state // 2, 1] <= frame + offset <= tokens[state // 2, 2]:
-                emit[frame, state] = odds[frame, labels[state]] + 1e-7
-    before, after = np.zeros((frames, states)), np.zeros((frames, states + 2))
-    before[0, :2], after[-1, states - 2 : states] = emit[0, :2], emit[-1, -2:]
-    for frame in range(1, frames):
-        back = frames - 1 - frame
-        for state in range(states):
-            reach = before[frame - 1, state] + (before[frame - 1, state - 1] if state else 0)
-            if state > 1 and labels[state] != labels[state - 2]:
-                reach += before[frame - 1, state - 2]
-            before[frame, state] = reach * emit[frame, state]
-            reach = after[back + 1, state] + after[back + 1, state + 1]
-            if labels[state] != labels[state + 2]:
-                reach += after[back + 1, state + 2]
-            after[back, state] = reach * emit[back, state]
-    total = before[-1, -2:].sum()
-    if total < 1e-290:
-        return 0.0
-    for frame in range(frames):
-        for state in range(states):
-            if emit[frame, state] > 0:
-                targets[frame, labels[state]] += before[frame, state] * after[frame, state] / emit[frame, state] / total
-    return -np.log(total)

@@ -1,14 +1,28 @@
-"""The encoder: a strip in, and for each frame its reading, its look and its script."""
+"""The encoder: a shallow network that reads every page, and a deep one that reads on from it where a page is hard."""
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from bovw.alphabet import SCRIPTS, TOKENS
+from bovw.alphabet import FORMS, SCRIPTS, TOKENS
 from bovw.geometry import STRIP_HEIGHT
 
-WIDTH = 224
-LOOK_SIZE = 48
-OUTPUT_SIZES = (len(TOKENS), LOOK_SIZE, len(SCRIPTS))
+WIDTH, DEEP_WIDTH = 224, 256
+EMBEDDING_SIZE = 48
+TEXT_SIZES = (len(TOKENS), len(FORMS))
+OTHER_SIZES = (EMBEDDING_SIZE, len(SCRIPTS), 1)
+_ROWS = STRIP_HEIGHT // 8
+
+
+class Outputs(NamedTuple):
+    """Each has a row for each frame."""
+
+    text: Tensor
+    """Logits of tokens, then of forms."""
+    other: Tensor
+    """The embedding, logits of scripts, and the logarithm of the letters to a frame."""
+    deep_text: Tensor
 
 
 def _layer(inputs: int, outputs: int, size: tuple[int, int], **options: object) -> nn.Sequential:
@@ -16,8 +30,24 @@ def _layer(inputs: int, outputs: int, size: tuple[int, int], **options: object) 
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
+def _context(width: int, reaches: tuple[int, ...]) -> nn.ModuleList:
+    return nn.ModuleList(_layer(width, width, (1, 3), padding=(0, reach), dilation=(1, reach)) for reach in reaches)
+
+
+def _columns(shapes: Tensor) -> Tensor:
+    """Stack a map's rows as channels."""
+    return shapes.permute(0, 3, 2, 1).flatten(2).unsqueeze(1).permute(0, 3, 1, 2)
+
+
+def _rows_of(frames: Tensor) -> Tensor:
+    return frames.permute(0, 2, 3, 1).flatten(0, 2)
+
+
 class Encoder(nn.Module):
-    """Convolutions only, so that a frame depends on about three letters to each side and on nothing else."""
+    """Convolutions only: a frame sees about four letters to each side in the shallow network, and eleven in the deep.
+
+    Embeddings come from the shallow one alone, so they compare across books whichever network read them.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -27,17 +57,25 @@ class Encoder(nn.Module):
             _layer(48, 80, (3, 3), stride=(2, 1), padding=1),
             _layer(80, 80, (3, 3), padding=1),
         )
-        self.column = _layer(80 * STRIP_HEIGHT // 8, WIDTH, (1, 1))
-        self.context = nn.ModuleList(
-            _layer(WIDTH, WIDTH, (1, 3), padding=(0, reach), dilation=(1, reach)) for reach in (1, 2, 4, 2, 1)
-        )
-        self.head = nn.Conv2d(WIDTH, sum(OUTPUT_SIZES), 1)
+        self.column = _layer(80 * _ROWS, WIDTH, (1, 1))
+        self.context = _context(WIDTH, (1, 2, 4, 2, 1))
+        self.head = nn.Conv2d(WIDTH, sum(TEXT_SIZES) + sum(OTHER_SIZES), 1)
+        self.deep_shapes = _layer(80, 64, (3, 3), padding=1)
+        self.deep_column = _layer(64 * _ROWS + WIDTH, DEEP_WIDTH, (1, 1))
+        self.deep_context = _context(DEEP_WIDTH, (1, 2, 4, 8, 3, 2, 1))
+        self.deep_head = nn.Conv2d(DEEP_WIDTH, sum(TEXT_SIZES), 1)
+        nn.init.zeros_(self.deep_head.weight)
 
-    def forward(self, strips: Tensor) -> Tensor:
-        """From (strips, 1, height, width) to (strips, frames, outputs)."""
-        cells = nn.functional.pixel_unshuffle(strips, 2).contiguous(memory_format=torch.channels_last)
-        shapes = self.shapes(cells).permute(0, 3, 2, 1)
-        frames = self.column(shapes.flatten(2).unsqueeze(1).permute(0, 3, 1, 2))
+    def forward(self, strip: Tensor, deep_from: int = 0) -> Outputs:
+        """`strip` is (1, 1, height, width). The deep network passes over the frames before `deep_from`."""
+        cells = nn.functional.pixel_unshuffle(strip, 2).contiguous(memory_format=torch.channels_last)
+        shapes = self.shapes(cells)
+        frames = self.column(_columns(shapes))
         for layer in self.context:
             frames = frames + layer(frames)
-        return self.head(frames).permute(0, 2, 3, 1).squeeze(1)
+        text, other = _rows_of(self.head(frames)).split((sum(TEXT_SIZES), sum(OTHER_SIZES)), dim=1)
+        deep_shapes = _columns(self.deep_shapes(shapes[..., deep_from:]))
+        deep = self.deep_column(torch.cat([deep_shapes, frames[..., deep_from:]], dim=1))
+        for layer in self.deep_context:
+            deep = deep + layer(deep)
+        return Outputs(text, other, text[deep_from:] + _rows_of(self.deep_head(deep)))

@@ -2,32 +2,45 @@
 
 import time
 from collections import defaultdict
+from functools import cached_property
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader, Dataset
 
-from bovw.geometry import STRIP_HEIGHT
 from training.batches import Batch, make_batch
 from training.faces import load_styles
-from training.losses import losses
+from training.folders import WEIGHTS
+from training.hands import Hands
+from training.losses import DEEP_FROM, total_loss
 from training.network import Encoder
+from training.validation import error_rates
 
-_LOSS_WEIGHTS = {"reading": 1.0, "look": 0.35, "script": 0.1}
-_ROWS = 8
-_WARM_UP, _DECAY_SHARE = 200, 0.6
-_SAVE_EVERY = 250
+_RATES = {"shallow": 0.004, "deep": 0.01, "adam": 0.002}
+"""The shallow network learns slowly, so that it keeps the print that it knows."""
+_WARM_UP, _DECAY_SHARE = 300, 0.6
+_SAVE_EVERY, _VALIDATE_EVERY = 250, 2000
 
 
 class _Batches(Dataset[Batch]):
     def __init__(self, seed: int) -> None:
-        self.seed, self.styles = seed, load_styles()
+        self.seed = seed
+
+    @cached_property
+    def _hands(self) -> Hands:
+        return Hands()
 
     def __getitem__(self, step: int) -> Batch:
-        return make_batch(self.styles, f"{self.seed}/{step}")
+        return make_batch(load_styles(), self._hands, f"{self.seed}/{step}")
+
+
+def _start_renderer(_: int) -> None:
+    cv2.setNumThreads(0)
 
 
 class _Muon(torch.optim.Optimizer):
@@ -59,38 +72,47 @@ def _orthogonal(matrix: Tensor) -> Tensor:
 def train(checkpoint: Path, steps: int, seed: int, renderers: int) -> None:
     torch.manual_seed(seed)
     encoder = Encoder().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    if WEIGHTS.exists():
+        encoder.load_state_dict(load_file(WEIGHTS))
     average = AveragedModel(encoder, multi_avg_fn=get_ema_multi_avg_fn(0.997), use_buffers=True)
-    inner = [w for name, w in encoder.named_parameters() if w.ndim == 4 and not name.startswith("head")]
-    others = [w for w in encoder.parameters() if all(w is not other for other in inner)]
-    optimisers = {
-        _Muon(inner): 0.01,
-        torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0.01, fused=True): 0.003,
+    inner = {name: w for name, w in encoder.named_parameters() if w.ndim == 4 and "head" not in name}
+    others = [w for name, w in encoder.named_parameters() if name not in inner]
+    parts = {
+        "encoder": encoder,
+        "average": average,
+        "shallow": _Muon([w for name, w in inner.items() if not name.startswith("deep")]),
+        "deep": _Muon([w for name, w in inner.items() if name.startswith("deep")]),
+        "adam": torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0.01, fused=True),
     }
-    parts = dict(zip(("encoder", "average", "muon", "adam"), (encoder, average, *optimisers), strict=True))
     done = 0
     if checkpoint.exists():
         saved = torch.load(checkpoint)
         done = saved["step"]
         for name, part in parts.items():
             part.load_state_dict(saved[name])
-    compiled = torch.compile(encoder)
-    batches = DataLoader(_Batches(seed), None, sampler=range(done, steps), num_workers=renderers)
+    compiled = torch.compile(encoder, dynamic=False)
+    steps_left = range(done, steps)
+    batches = DataLoader(
+        _Batches(seed), None, sampler=steps_left, num_workers=renderers, worker_init_fn=_start_renderer
+    )
     totals: dict[str, float] = defaultdict(float)
     for step, batch in enumerate(batches, done + 1):
-        strips = torch.from_numpy(batch.tape).reshape(STRIP_HEIGHT, _ROWS, -1).transpose(0, 1)[:, None].contiguous()
         with torch.autocast("cpu"):
-            outputs = compiled(strips).flatten(0, 1)
-        found = losses(outputs, batch, np.random.default_rng([seed, step]))
-        sum(_LOSS_WEIGHTS[name] * loss for name, loss in found.items()).backward()
+            outputs = compiled(torch.from_numpy(batch.strip)[None, None], DEEP_FROM)
+        loss, figures = total_loss(outputs, batch, np.random.default_rng([seed, step]))
+        loss.backward()
         pace = min(step / _WARM_UP, 1, 0.01 + (steps - step) / (steps * _DECAY_SHARE))
-        for optimiser, rate in optimisers.items():
+        for name, rate in _RATES.items():
+            optimiser = parts[name]
             optimiser.param_groups[0]["lr"] = rate * pace
             optimiser.step()
             optimiser.zero_grad()
         average.update_parameters(encoder)
-        for name, loss in found.items():
-            totals[name] += loss.item() / _SAVE_EVERY
+        for name, figure in figures.items():
+            totals[name] += figure / _SAVE_EVERY
         if step % _SAVE_EVERY == 0 or step == steps:
             torch.save({"step": step} | {n: part.state_dict() for n, part in parts.items()}, f"{checkpoint}.part")
             Path(f"{checkpoint}.part").replace(checkpoint)
-            print(time.strftime("%X"), step, *(f"{name} {totals.pop(name):.3f}" for name in found), flush=True)
+            print(time.strftime("%X"), step, *(f"{name} {totals.pop(name):.3f}" for name in figures), flush=True)
+        if step % _VALIDATE_EVERY == 0 or step == steps:
+            print("errors:", *(f"{name} {rate:.3f}" for name, rate in error_rates(average.module).items()), flush=True)

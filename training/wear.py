@@ -47,9 +47,9 @@ def _noise_sheet(grain: float) -> Array:
 def _warp(ink: Array, line: Line, middle: float, spread: float, rng: Random) -> tuple[Array, Array]:
     zoom = (SPREAD / max(spread, 6)) ** rng.uniform(0, 0.8) * rng.lognormvariate(0, 0.09)
     stretch = zoom * (rng.lognormvariate(0.05, 0.17) if line.by_hand else rng.lognormvariate(0, 0.1))
-    stretch = min(max(stretch, 0.7), 1.6)
+    stretch = min(max(stretch, 0.7), 1.6) * line.stretch
     step = FRAME_STEP * OVERSAMPLING
-    width = max(3, round(ink.shape[1] * stretch / step)) * step
+    width = min(max(3, round(ink.shape[1] * stretch / step)), _NOISE_SHAPE[1] // step - 1) * step
     shape = (_HEIGHT, width)
     pace = np.exp(noise(rng, 12, (1, width))[0] * (0.16 if line.by_hand else 0.04))
     columns = np.cumsum(pace) * np.float32(ink.shape[1] / pace.sum())
@@ -112,7 +112,20 @@ def _scan(ink: Array, rng: Random) -> Array:
         strip = cv2.GaussianBlur(strip, (0, 0), rng.triangular(0.4, 1.5, 0.5))
         strip /= max(float(strip.max()), 0.3)
     strip *= np.float32(rng.uniform(0.75, 1.2))
+    if rng.random() < 0.03:
+        add_squares(strip, rng)
     if rng.random() < 0.5:
         strip += noise(rng, rng.choice([0.4, 0.8]), strip.shape) * np.float32(rng.triangular(0, 0.13, 0))
         strip += noise(rng, 12, strip.shape) * np.float32(rng.uniform(0, 0.05))
     return np.clip(strip, 0, 1)
+
+
+def add_squares(strip: Array, rng: Random) -> None:
+    """Put a strip (0 to 1) on squared or ruled paper. Setting the writing upright makes the squares lean."""
+    paper, pitch, lean = np.zeros_like(strip), rng.randint(12, 44), round(rng.gauss(-0.1, 0.25) * STRIP_HEIGHT)
+    for row in range(rng.randrange(pitch), STRIP_HEIGHT, pitch):
+        cv2.line(paper, (0, row), (strip.shape[1], row + rng.randint(-3, 3)), 1)
+    if rng.random() < 0.6:
+        for column in range(rng.randrange(pitch), strip.shape[1], round(pitch * rng.uniform(0.8, 1.4))):
+            cv2.line(paper, (column + lean, 0), (column, STRIP_HEIGHT), 1)
+    np.maximum(strip, cv2.GaussianBlur(paper, (3, 3), 0.6) * np.float32(rng.uniform(0.15, 0.8)), out=strip)

@@ -9,7 +9,7 @@ import regex
 import wordfreq
 
 from bovw.alphabet import BRAHMIC, SCRIPTS, TOKENS, spell
-from training.fetch import WORDS
+from training.folders import WORDS
 
 _CONJUNCTS = """
 क्क क्त क्त्य क्त्र क्त्व क्न क्म क्य क्र क्ल क्व क्ष क्ष्ण क्ष्म क्ष्य क्ष्व ख्य ग्द ग्ध ग्न ग्म ग्य ग्र ग्ल घ्न घ्र ङ्क ङ्क्ष ङ्ख ङ्ग ङ्घ च्च
@@ -19,8 +19,8 @@ _CONJUNCTS = """
 ल्क ल्प ल्म ल्य ल्ल व्य व्र श्च श्न श्म श्य श्र श्ल श्व ष्क ष्ट ष्ट्य ष्ट्र ष्ठ ष्ण ष्प ष्म ष्य ष्व स्क स्त स्त्य स्त्र स्थ स्न स्प स्फ स्म स्य स्र स्व
 ह्ण ह्न ह्म ह्य ह्र ह्ल ह्व
 """.split()  # noqa: SIM905
-_CONSONANTS = "कखगघङचछजझञटठडढणतथदधनऩपफबभमयरऱलळऴवशषसह"
-_VOWELS = "अआइईउऊऋऎएऐऒओऔऑऽ"
+_CONSONANTS = "कखगघङचछजझञटठडढणतथदधनऩपफबभमयरऱलळऴवशषसह\u095c"
+_VOWELS = "अआइईउऊऋऎएऐऒओऔऑऽऌॠॡ"
 _VOWEL_SIGNS = ["", "", "", "", *"ाािीुूृॄॆेेैॊोौॉ"]
 _ZEROS = {"Arabic": "٠٠۰0"} | {script: chr(0x966 + 0x80 * n) + "0" for n, script in enumerate(BRAHMIC)}
 _KNOWN = frozenset(TOKENS[3:])
@@ -30,17 +30,46 @@ def pick_word(rng: Random, script: str, language: str | None) -> str:
     if language is None:
         return "".join(rng.choices(_letters(script), k=rng.randint(2, 7)))
     chance = rng.random()
-    if chance < 0.03:
-        zero = ord(rng.choice(_ZEROS.get(script, "0")))
-        return "".join(chr(zero + rng.randrange(10)) for _ in range(rng.randint(1, 4)))
+    if chance < 0.07:
+        return pick_number(rng, script)
     words, odds = _word_list(script, language)
-    if chance > 0.15:
-        return rng.choices(words, cum_weights=odds)[0]
+    if chance > 0.18:
+        return _in_old_spelling(rng, rng.choices(words, cum_weights=odds)[0], language)
     if script in BRAHMIC:
         word = "".join(_syllable(rng, script, first=n == 0) for n in range(rng.randint(1, 4)))
         shift = 0x80 * BRAHMIC.index(script)
         return word + "".join(chr(ord(letter) + shift) for letter in rng.choice("कतदनमरलस") + "्") * (rng.random() < 0.2)
     return "".join(rng.choices(_letters(script, language), k=rng.randint(2, 7)))
+
+
+def pick_number(rng: Random, script: str) -> str:
+    zero = ord(rng.choice(_ZEROS.get(script, "0")))
+    digits = str(rng.randint(1000, 2030)) if rng.random() < 0.2 else rng.choices("0123456789", k=rng.randint(1, 4))
+    return "".join(chr(zero + int(digit)) for digit in digits)
+
+
+def near_miss(rng: Random, word: str, script: str, language: str) -> str:
+    """Change, drop or add one letter. Beside the word itself, this teaches that every letter counts."""
+    place = rng.choice([n for n, letter in enumerate(word) if letter.isalpha()] or [0])
+    if script in BRAHMIC:
+        letter = chr(ord(rng.choice("कगचजटतदनपबमयरलवस")) + 0x80 * BRAHMIC.index(script))
+        return word[:place] + letter + word[place + 1 :] if unicodedata.name(letter, "") else word
+    letter = rng.choice(rng.choice(_word_list(script, language)[0]).replace("\u0301", ""))
+    change = rng.choice([letter, letter, letter + word[place], "" if len(word) > 2 else letter])
+    return word[:place] + change + word[place + 1 :] if letter.isalpha() else word
+
+
+def _in_old_spelling(rng: Random, word: str, language: str) -> str:
+    """Spell some words roughly as old books do, so that their letters are seen in likely places."""
+    if language in ("ru", "rus") and rng.random() < 0.4:
+        word = regex.sub("и(?=[аеиоуыэюяй])", "і", regex.sub("(?<=[бвгджзклмнпрстфхцчшщ])$", "ъ", word))
+        word = regex.sub("е", lambda _: rng.choice("ееѣ"), word).replace("ф", rng.choice("фѳ"))
+        return word.replace("и", "ѵ", 1) if rng.random() < 0.02 else word
+    if language in ("de", "lat") and rng.random() < 0.2:
+        return regex.sub("^u", "v", word.replace("v", "u"))
+    if language == "de" and rng.random() < 0.2:
+        return regex.sub("^t", "th", regex.sub("s$", "ß", word)).replace("ei", "ey")
+    return word
 
 
 def is_readable(word: str) -> bool:

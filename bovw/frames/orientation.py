@@ -25,6 +25,7 @@ class Read(NamedTuple):
     layout: Layout
     frames: Encoded
     legibility: float
+    is_deep: bool = False
 
 
 def read_upright(sheet: Sheet, encoder: Encoder) -> Read:

@@ -7,8 +7,8 @@ import numpy as np
 from bovw.alphabet import RIGHT_TO_LEFT, SPACE, unspell
 from bovw.arrays import Array, runs
 from bovw.frames.encoder import Encoder
-from bovw.frames.orientation import read_upright
 from bovw.frames.readings import INSIDE_WORD, best_path, gap_costs, spikes
+from bovw.frames.recognition import recognise
 from bovw.layout.strips import Strip
 from bovw.layout.views import Sheet
 
@@ -21,9 +21,9 @@ class LineReport(NamedTuple):
 
 
 def report_on(sheet: Sheet, encoder: Encoder) -> list[LineReport]:
-    reports = []
-    for strip in read_upright(sheet, encoder).layout.strips:
-        frames = encoder.encode([strip.ink])
+    reports, read = [], recognise(sheet, encoder)
+    for strip in read.layout.strips:
+        frames = encoder.encode([strip.ink], read.is_deep)
         inside, path = gap_costs(frames.readings) > INSIDE_WORD, best_path(frames.readings)[0]
         script = encoder.scripts[np.bincount(frames.scripts, inside).argmax()]
         words = "".join(encoder.tokens[token] for token in path[spikes(path)]).split(SPACE)

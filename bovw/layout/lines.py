@@ -45,16 +45,28 @@ def find_lines(ink: Ink) -> tuple[list[Line], Blobs]:
         paths = [path for path, cut in zip(paths, split, strict=True) if not cut] + again
         scales = [LINE_SCALE] * (len(paths) - len(again)) + [scale] * len(again)
         owners, moments = _measure(ink.pixels, blobs, count, paths, scales)
+    lines, own = _lines_with_ink(paths, Blobs(blobs, owners), moments)
+    return in_reading_order(lines, ink.skew) if lines else [], own
+
+
+def lines_along(ink: Ink, paths: list[Array]) -> tuple[list[Line], Blobs]:
+    """Return the lines that run along known paths, each numbered as its path."""
+    count, blobs = cv2.connectedComponents((ink.pixels > 90).astype(np.uint8))
+    owners, moments = _measure(ink.pixels, blobs, count, paths, [LINE_SCALE] * len(paths))
+    return _lines_with_ink(paths, Blobs(blobs, owners), moments)
+
+
+def _lines_with_ink(paths: list[Array], blobs: Blobs, moments: Array) -> tuple[list[Line], Blobs]:
     mass, offset, spread, _ = moments.T
     kept = np.flatnonzero((spread > 0.2 * LINE_SCALE) & (mass > 255 * 0.35 * LINE_SCALE**2))
     if not len(kept):
-        return [], Blobs(blobs, owners)
+        return [], blobs
     spreads = _settle(spread[kept], np.array([np.ptp(paths[number][:, 0]) for number in kept]))
     lines = [
         Line(paths[number] + np.array([0, offset[number]]), float(size), int(number))
         for number, size in zip(kept, spreads, strict=True)
     ]
-    return in_reading_order(lines, ink.skew), Blobs(blobs, np.where(np.isin(owners, kept), owners, _FREE))
+    return lines, Blobs(blobs.labels, np.where(np.isin(blobs.owners, kept), blobs.owners, _FREE))
 
 
 def in_reading_order(lines: list[Line], skew: float) -> list[Line]:

@@ -30,16 +30,16 @@ class Strip:
 class Layout:
     """The strips of a page in reading order. It keeps no image of its own, as a map's would be large."""
 
-    def __init__(self, view: View, strips: Sequence[Strip] | None = None) -> None:
-        """Find the lines, unless their `strips` are given."""
-        self.view, self._slant = view, 0.0
+    def __init__(self, view: View, strips: Sequence[Strip] | None = None, stretch: float = 1.0) -> None:
+        """Find the lines, unless their `strips` are given, and cut them `stretch` times as wide as is usual."""
+        self.view, self._slant, self._stretch = view, 0.0, stretch
         self.strips = [self._on_page(strip) for strip in strips or ()]
         if strips is None and (ink := find_ink(view.pixels)):
             lines, blobs = find_lines(ink)
             longest = sorted(lines, key=lambda line: -len(line.path))[:_SLANT_SAMPLE]
             if longest:
                 self._slant = ink_slant(np.hstack([cut_strip(ink, blobs, line, 0).ink for line in longest]))
-            self.strips = [self._on_page(cut_strip(ink, blobs, line, self._slant)) for line in lines]
+            self.strips = [self._on_page(cut_strip(ink, blobs, line, self._slant, stretch)) for line in lines]
 
     def strips_in(self, boxes: Sequence[Box]) -> list[Strip]:
         """Return a strip for each box with ink in it, for words that lie on no line."""
@@ -50,7 +50,7 @@ class Layout:
             if (pixels := ink.pixels[top:bottom, left:right]).any():
                 middle, spread = ink_moments(pixels)
                 line = Line(np.array([[left, top + middle], [right, top + middle]]), max(spread, LINE_SCALE / 2))
-                strips.append(self._on_page(cut_strip(ink, None, line, self._slant)))
+                strips.append(self._on_page(cut_strip(ink, None, line, self._slant, self._stretch)))
         return strips
 
     def _on_page(self, strip: Strip) -> Strip:
@@ -59,10 +59,10 @@ class Layout:
         )
 
 
-def cut_strip(ink: Ink, blobs: Blobs | None, line: Line, slant: float) -> Strip:
+def cut_strip(ink: Ink, blobs: Blobs | None, line: Line, slant: float, stretch: float = 1.0) -> Strip:
     down = line.spread / INK_SPREAD
     # Steep hands are also wide ones. A gradual rule keeps like pages alike, where a threshold would flip.
-    across = down * float(np.interp(slant, [0.35, 0.7], [1, 1.25]))
+    across = down * float(np.interp(slant, [0.35, 0.7], [1, 1.25])) / stretch
     along = np.array([np.cos(ink.skew), np.sin(ink.skew)])
     distance = (line.path - line.path[0]) @ along
     width = -int(-(distance[-1] / across + 2 * _MARGIN) // (BLOCK * FRAME_STEP)) * BLOCK * FRAME_STEP
