@@ -22,7 +22,9 @@ from bovw.typeset import Typeface
 from flows.jobs import Target
 from flows.pages import method_of
 from storage import snapshots
-from storage.catalogue import BookRecord, Catalogue, PageRecord, write_shard
+from storage.books import first_id
+from storage.catalogue import Catalogue
+from storage.shards import BookRecord, PageRecord, write_shard
 from storage.store import Store
 from wordspot.demo.press import Press
 
@@ -108,7 +110,8 @@ def _spliced_shard(store: Store, seed: int) -> str:
         stops = np.minimum(np.append(firsts[1:], ends[-1] + 1), ends + 8)
         cuts = np.column_stack([firsts[fronts], middles[fronts], middles[backs], stops[backs]])
         contents.append([blank | _page(tape, part) for part in np.array_split(cuts, len(cuts) // _PAGE_WORDS + 1)])
-        books.append(BookRecord("spliced", f"{seed}-{row:03}", "1", "{}", len(pages), len(contents[-1]), 0, len(cuts)))
+        key = "spliced", f"{seed}-{row:03}"
+        books.append(BookRecord(*key, "1", "{}", len(pages), len(contents[-1]), 0, len(cuts), first_id(key), "1"))
         pages += [PageRecord("", book=row, width=2 * len(page["codes"]), height=60) for page in contents[-1]]
     built, name = method.build(contents, catalogue.vocabulary.arrays()), uuid.uuid4().hex
     write_shard(store, name, built, books, pages, original.bundle.facts)

@@ -8,7 +8,7 @@ import shlex
 import shutil
 import sys
 import tempfile
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 
 from PIL import Image
@@ -16,7 +16,7 @@ from PIL import Image
 from benchmarks.measuring import WORDSPOT, print_table, score, wordspot
 from tests.support import FILLER, press
 
-_BOOKS, _PAGES = 50, 200
+_BOOKS, _PAGES, _LONG_BOOK = 50, 200, 1000
 _BOOK_BY_BOOK = """
 [ "$1" = ingest ] || exec {wordspot} "$@"
 mv "$2" "$2-waiting" && mkdir "$2"
@@ -32,13 +32,36 @@ def repeats(folder: Path) -> None:
     for number, page in enumerate(printed):
         Image.fromarray(page.pixels).save(book / f"{number}.jpg")
     for number in range(_BOOKS):
-        shutil.copytree(book, folder / "scans" / f"book-{number}")
+        _distinct_copy(book, folder / "scans" / f"book-{number}")
     ingest = ("ingest", folder / "scans", "--index", folder / "index")
     seconds = {"First ingest": wordspot(*ingest).seconds, "Again, unchanged": wordspot(*ingest).seconds}
-    shutil.copytree(book, folder / "scans" / "new")
+    _distinct_copy(book, folder / "scans" / "new")
     seconds["One more book"] = wordspot(*ingest).seconds
     seconds["That book alone"] = wordspot("ingest", book, "--index", folder / "small").seconds
     print_table([{"": "Seconds"} | seconds])
+
+
+def _distinct_copy(book: Path, copy: Path) -> None:
+    """Bytes after a JPEG's end keep it from counting as a copy."""
+    for page in shutil.copytree(book, copy).iterdir():
+        page.write_bytes(page.read_bytes() + copy.name.encode())
+
+
+def renaming(data: Path, folder: Path) -> None:
+    (book := folder / "scans" / "book").mkdir(parents=True)
+    pages = sorted(page for page in (data / "kannada-mile" / "pages").rglob("*") if page.is_file())
+    for number, page in enumerate(islice(cycle(pages), _LONG_BOOK)):
+        shutil.copyfile(page, book / f"{number}{page.suffix}")
+    ingest = ("ingest", folder / "scans", "--index", folder / "index")
+    first = wordspot(*ingest)
+    book.rename(book.with_name("renamed"))
+    costs = {"Ingest": first, "After renaming": wordspot(*ingest)}
+    print_table(
+        [
+            {"A book of 1,000 pages": step, "Seconds": c.seconds, "CPU-seconds": c.cpu_seconds}
+            for step, c in costs.items()
+        ]
+    )
 
 
 def book_by_book(data: Path) -> None:
@@ -59,4 +82,5 @@ def book_by_book(data: Path) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         repeats(Path(scratch))
+        renaming(Path(sys.argv[1]), Path(scratch, "long"))
     book_by_book(Path(sys.argv[1]))

@@ -17,6 +17,17 @@ class NotFoundError(BadCallError):
     """There is no such book or page."""
 
 
+class SourceError(BadCallError):
+    """A source is missing or empty."""
+
+
+class ScanChangedError(WordspotError):
+    """Other content has taken the name of an indexed page."""
+
+    def __str__(self) -> str:
+        return "the scan of this page has changed since it was indexed"
+
+
 class ForbiddenError(BadCallError):
     """The book's `access` does not allow this."""
 

@@ -17,7 +17,8 @@ from flows.jobs import BookJob, PageJob, StoredBook, StoredPage, Target
 from flows.pages import extract, failed_page, method_of
 from storage.bundle_writer import write_bundle
 from storage.bundles import Bundle
-from storage.catalogue import PURGED, BookRecord, PageRecord, StoredShard, write_shard
+from storage.fingerprints import content_of
+from storage.shards import PURGED, BookRecord, PageRecord, StoredShard, write_shard
 from storage.spool import Spool, open_spool
 from storage.work import ReadPage, load_page
 
@@ -45,7 +46,7 @@ def train_vocabulary(target: Target, sample: Sequence[PageJob | StoredPage], siz
 
 
 def build_shard(
-    target: Target, vocabulary: str, jobs: Sequence[BookJob | StoredBook], erased: Container[tuple[str, str]] = ()
+    target: Target, vocabulary: str, jobs: Sequence[BookJob | StoredBook], erased: Container[str] = ()
 ) -> str:
     """An `erased` book keeps its row, so that the others' rows stay as they were, and nothing else."""
     books, records, contents, name = list[BookRecord](), list[PageRecord](), [], uuid.uuid4().hex
@@ -53,8 +54,8 @@ def build_shard(
         stored = _copy_books(target, [job for job in jobs if isinstance(job, StoredBook)], spool)
         for row, job in enumerate(jobs):
             book, pages, arrays = _fresh(target, job, spool) if isinstance(job, BookJob) else stored[job]
-            if book.key in erased:
-                book = BookRecord(*book.key, PURGED, "{}", 0, 1, 1, 0)
+            if book.id in erased:
+                book = BookRecord(*book.key, PURGED, "{}", 0, 1, 1, 0, book.id)
                 pages, arrays = [PageRecord("", error="purged")], [failed_page(target, UnreadableError()).arrays]
             books.append(replace(book, first_page=len(records)))
             records += [replace(page, book=row) for page in pages]
@@ -78,7 +79,8 @@ def _fresh(target: Target, job: BookJob, spool: Spool) -> _Content:
     pages, book = [replace(page, arrays=spool.keep(page.arrays)) for page in read], job.book
     records = [
         PageRecord(
-            **asdict(replace(source.page, error=page.error)),
+            **asdict(replace(source.page, error=page.error, checksum=source.page.checksum or page.checksum)),
+            pixel_checksum=page.pixel_checksum,
             width=page.width,
             height=page.height,
             words=page.words,
@@ -86,20 +88,23 @@ def _fresh(target: Target, job: BookJob, spool: Spool) -> _Content:
         )
         for source, page in zip(job.pages, pages, strict=True)
     ]
-    version = "" if any(page.passing for page in pages) else book.version
     counts = len(pages), sum(bool(page.error) for page in pages), sum(page.words for page in pages)
-    record = BookRecord(book.source, book.path, version, json.dumps(book.metadata), 0, *counts)
+    # A book from format 1 is left for the migration, which also takes its fingerprints.
+    is_format_1 = job.pages[0].indexed_as and not any(source.page.checksum for source in job.pages)
+    content, retry = "" if is_format_1 else content_of(records), book.retry or any(page.passing for page in pages)
+    record = BookRecord(*book.key, book.version, json.dumps(book.metadata), 0, *counts, book.id, content, retry)
     return record, records, [page.arrays for page in pages]
 
 
 def _copy_books(target: Target, jobs: Sequence[StoredBook], spool: Spool) -> dict[StoredBook, _Content]:
-    shards = {name: StoredShard(target.store, name) for name in {job.shard for job in jobs}}
+    shards = {job.shard: job.records for job in jobs}
+    opened = {name: StoredShard(target.store, name, records) for name, records in shards.items()}
     pages = {
-        job: {StoredPage(job.shard, row): page for row, page in shards[job.shard].pages_of(job.row)} for job in jobs
+        job: {StoredPage(job.shard, row): page for row, page in opened[job.shard].pages_of(job.row)} for job in jobs
     }
     copies = _copy_pages(target, [page for job in jobs for page in pages[job]], spool)
     return {
-        job: (shards[job.shard].books[job.row], list(pages[job].values()), [copies[page] for page in pages[job]])
+        job: (opened[job.shard].books[job.row], list(pages[job].values()), [copies[page] for page in pages[job]])
         for job in jobs
     }
 

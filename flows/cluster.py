@@ -12,7 +12,7 @@ import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster, Security
 
-from bovw.errors import WordspotError
+from bovw.errors import SourceError, WordspotError
 from flows.settings import Settings
 from storage.encoders import read_encoder
 from storage.locations import is_web
@@ -20,6 +20,7 @@ from storage.sources.files import open_source
 from storage.store import Store
 
 _PATIENCE = 20
+_CANT_REACH = "the worker {} can't reach {}; all workers need it at the same place, with the same keys"
 _LOCAL_SETTINGS = {
     # `flows.guard` finds the page that kills a worker, so Dask need not try it again itself.
     "distributed.scheduler.allowed-failures": 0,
@@ -55,30 +56,37 @@ def connect(settings: Settings) -> Iterator[Workers]:
         yield cache(lambda: stack.enter_context(join(settings) if settings.cluster else _start(settings.workers)))
 
 
-def check_reach(client: Client, store: Store, encoder: str | None, locations: list[str]) -> None:
-    """Fail now, and by name, if a worker can't see the index or a source."""
-    for worker, problem in _on_each(client, _reach_problem, store, encoder, locations).items():
-        if problem:
-            raise WordspotError(f"the worker {worker} {problem}")
+def require_index(client: Client, store: Store, encoder: str) -> None:
+    """Fail now, and by name, if a worker can't see the index."""
+    if worker := _first_that_fails(client, read_encoder, store, encoder):
+        raise WordspotError(_CANT_REACH.format(worker, store.location))
+
+
+def require_source(client: Client, location: str) -> None:
+    if not is_web(location) and (worker := _first_that_fails(client, _look_at, location)):
+        raise SourceError(_CANT_REACH.format(worker, location))
+
+
+def _look_at(location: str) -> None:
+    open_source(location)[0].listing(deep=False)
+
+
+def _first_that_fails(client: Client, function: Callable[..., object], *arguments: Any) -> str | None:
+    return next((worker for worker, failed in _on_each(client, _fails, function, *arguments).items() if failed), None)
+
+
+def _fails(function: Callable[..., object], *arguments: Any) -> bool:
+    try:
+        function(*arguments)
+    except WordspotError, OSError:
+        return True
+    return False
 
 
 def _on_each(client: Client, function: Callable[..., Any], *arguments: Any) -> dict[str, Any]:
     """Return each worker's answer or error. One that dies just now is no reason to stop."""
     answers = client.run(function, *arguments, on_error="return")
     return {worker: answer for worker, answer in answers.items() if not isinstance(answer, OSError)}
-
-
-def _reach_problem(store: Store, encoder: str | None, locations: list[str]) -> str | None:
-    wanted = store.location
-    try:
-        if encoder:
-            read_encoder(store, encoder)
-        for wanted in locations:
-            if not is_web(wanted):
-                open_source(wanted)[0].listing(deep=False)
-    except WordspotError, OSError:
-        return f"can't reach {wanted}; all workers need it at the same place, with the same keys"
-    return None
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from typing import Any
 
 from distributed import Client, KilledWorker, as_completed
 
-from bovw.errors import UnreadableError, WordspotError
+from bovw.errors import PassingError, UnreadableError, WordspotError
 
 _JOBS_A_TASK = 4
 _TRIES = 3
@@ -56,8 +56,8 @@ def _alone[Job, Result](
             return result
         except KilledWorker:
             if time.monotonic() - started > seconds:
-                return UnreadableError(f"it took longer than the limit of {seconds:g} seconds")
-    return UnreadableError("it killed its worker, by a crash or for want of memory")
+                return PassingError(f"it took longer than the limit of {seconds:g} seconds")
+    return PassingError("it killed its worker, by a crash or for want of memory")
 
 
 def _run_each[Job, Result](function: Callable[[Job], Result], jobs: Sequence[Job], seconds: float) -> list[Result]:

@@ -1,10 +1,13 @@
 """The units of work that a driver hands to workers."""
 
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from storage.books import Book, Page, digest
+from storage.catalogue import Catalogue, Shelved
 from storage.layouts import Layout
+from storage.snapshots import FORMAT
 from storage.store import Store
 
 _SAMPLE_PAGES = 400
@@ -17,12 +20,19 @@ class Target:
     store: Store
     method: str
     encoder: str
+    run: str = field(default_factory=lambda: uuid.uuid4().hex, compare=False)
 
 
 @dataclass(frozen=True)
 class StoredBook:
     shard: str
     row: int
+    records: str = ""
+
+
+def stored_book(catalogue: Catalogue, entry: Shelved) -> StoredBook:
+    shard = catalogue.shards[entry.shard]
+    return StoredBook(shard.name, entry.row, shard.records)
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,10 @@ class PageJob:
     location: str
     page: Page
     boxes: Layout | None = field(default=None, repr=False)
+    earlier: StoredBook | None = None
+    """The book's indexed self, whose boxes go to the pages that have not changed."""
+    indexed_as: tuple[str, str] | None = None
+    """The path and version of a book that is read again, and whose scans must be the same."""
 
 
 @dataclass(frozen=True)
@@ -48,9 +62,7 @@ class BookJob:
 
 
 def page_job(target: Target, book: Book, location: str, page: Page, boxes: Layout | None) -> PageJob:
-    key = digest(
-        [target.method, target.encoder, book.source, book.path, book.version, page.file, page.part, page.canvas]
-    )
+    key = digest([FORMAT, target.method, target.encoder, *book.key, book.version, page.file, page.part, page.canvas])
     return PageJob(key, location, page, boxes)
 
 

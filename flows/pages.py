@@ -1,6 +1,7 @@
 """Read pages on the workers. They write what they find themselves, and send back only counts."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 
 import cv2
@@ -8,18 +9,24 @@ import numpy as np
 from distributed import Client
 
 from bovw.arrays import Box
-from bovw.errors import PassingError, UnreadableError
+from bovw.errors import PassingError, ScanChangedError, UnreadableError, WordspotError
 from bovw.layout.views import BLANK_SHEET, Sheet, View
 from bovw.method import Method, load_method
+from flows.checksums import LARGE_FILE_BYTES
 from flows.cluster import Workers
 from flows.guard import Task, guarded_map
-from flows.jobs import PageJob, Target
+from flows.jobs import PageJob, StoredBook, Target
+from flows.outages import reaching
 from flows.settings import Progress
+from storage.books import Page
 from storage.encoders import encoder_hash, read_encoder, shipped_encoder
 from storage.layouts import Layout
-from storage.sources.files import decoding
+from storage.shards import StoredShard
+from storage.sources.checksums import checksum_of, pixel_checksum, require_as_indexed
+from storage.sources.faults import passing
 from storage.sources.images import Wish
-from storage.sources.reading import read_page
+from storage.sources.reading import open_page
+from storage.store import Store
 from storage.work import ReadPage, load_page, save_page
 
 
@@ -60,19 +67,46 @@ def method_of(target: Target) -> Method:
 
 
 def extract(target: Target, job: PageJob, readers: int = 1) -> ReadPage:
-    method = method_of(target)
+    page, checksum, method = job.page, job.page.checksum, method_of(target)
     try:
-        scan = read_page(job.location, job.page, Wish(), readers)
-        view, size, aspect = View.of(scan.grey, scan.size), scan.size, scan.pixel_aspect
-        del scan  # a large page's decoded copy is worth freeing
-        with decoding():
-            regions = _text_in(view) if job.page.photograph else None
-            return ReadPage(method.extract(Sheet(view, _in_pixels(job.boxes, size), aspect, regions)), *size)
-    except UnreadableError as error:
-        return failed_page(target, error)
+        with reaching(target.run, job.location):
+            if job.indexed_as:
+                require_as_indexed(job.location, page, *job.indexed_as)
+            with open_page(job.location, page, readers) as opened:
+                if not checksum and page.size <= LARGE_FILE_BYTES:
+                    checksum = checksum_of(page, opened.file)
+                scan = opened.decode(Wish())
+                view, size, aspect = View.of(scan.grey, scan.size), scan.size, scan.pixel_aspect
+                del scan  # a large page's decoded copy is worth freeing
+    except (UnreadableError, ScanChangedError) as error:
+        return replace(failed_page(target, error), checksum=checksum)
+    pixels = pixel_checksum(view.pixels)
+    boxes = job.boxes or (_kept_boxes(target.store, job.earlier, page, pixels, size) if job.earlier else None)
+    try:
+        regions = _text_in(view) if page.photograph else None
+        arrays = method.extract(Sheet(view, _in_pixels(boxes, size), aspect, regions))
+    except Exception as error:  # the file has been decoded, so this is no fault of its own
+        return replace(failed_page(target, passing(error)), checksum=checksum, pixel_checksum=pixels)
+    return ReadPage(arrays, *size, checksum=checksum, pixel_checksum=pixels)
 
 
-def failed_page(target: Target, error: UnreadableError) -> ReadPage:
+def _kept_boxes(store: Store, book: StoredBook, page: Page, pixels: str, size: tuple[int, int]) -> Layout | None:
+    """A page from format 1 has no checksum, and is known by its name and size."""
+    boxes = _boxes_of(store, book)
+    return boxes.get(pixels) or boxes.get((page.file, page.part, size))
+
+
+@lru_cache(maxsize=2)
+def _boxes_of(store: Store, book: StoredBook) -> dict[object, Layout]:
+    shard = StoredShard(store, book.shard, book.records)
+    return {
+        page.pixel_checksum or (page.file, page.part, (page.width, page.height)): Layout(shard.given_boxes[row])
+        for row, page in shard.pages_of(book.row)
+        if row in shard.given_boxes
+    }
+
+
+def failed_page(target: Target, error: WordspotError) -> ReadPage:
     nothing = method_of(target).extract(BLANK_SHEET)
     return ReadPage(nothing, error=str(error), passing=isinstance(error, PassingError))
 

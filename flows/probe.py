@@ -1,7 +1,8 @@
 """Ask a library a fixed set of questions, to time it and to compile its loops before a reader waits for them."""
 
 import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -9,12 +10,12 @@ import numpy as np
 from bovw.errors import BadCallError
 from bovw.fleet import Fleet
 from bovw.query import Picture, Query, Region, Typed, Want
-from flows.settings import Settings
 from flows.tracking import stage
 from storage.catalogue import Catalogue
 from storage.latency import Latency, record_latency
 
 _PAGES, _MOST_SECONDS = 50, 5
+_MOST_DOWNLOADED_BYTES = 400_000_000
 
 
 def probe(catalogue: Catalogue, fleet: Fleet, pages: int = _PAGES) -> list[float]:
@@ -47,19 +48,19 @@ def probe(catalogue: Catalogue, fleet: Fleet, pages: int = _PAGES) -> list[float
 
 
 @stage
-def measure_latency(settings: Settings, catalogue: Catalogue, after: str) -> Latency | None:
-    """Probe a snapshot, and add it to the history. A cluster fetches an object store's shards itself."""
+def measure_latency(before: Catalogue, catalogue: Catalogue, after: str) -> Latency | None:
+    """Probe a snapshot that has new shards, and add it to the history."""
     store, snapshot = catalogue.store, catalogue.snapshot
-    if not snapshot.number:
+    if not (new := set(snapshot.shards) - set(before.snapshot.shards)):
         return None
-    with ExitStack() as stack:
-        if settings.cluster and not store.is_local:
-            from flows.serving import shard_pool
-
-            times = probe(catalogue, stack.enter_context(shard_pool(settings)).fleet(catalogue))
-        else:
-            times = probe(catalogue, catalogue.local_fleet)
-    sizes = catalogue.words, len(catalogue.shards), catalogue.bytes, len(times)
+    # Of an object store, only shards that are already here and a few new ones count. The record gives their size.
+    shards, allowance = [], _MOST_DOWNLOADED_BYTES
+    for shard in catalogue.shards:
+        if shard.bundle.is_at_hand or (shard.name in new and (allowance := allowance - shard.bundle.size) >= 0):
+            shards.append(shard.name)
+    probed = Catalogue(store, replace(snapshot, shards=shards), catalogue)
+    times = probe(probed, probed.local_fleet)
+    sizes = probed.words, len(shards), probed.bytes, len(times)
     percentiles = np.percentile(times or [0], [50, 95, 99]).round(2).tolist()
     record_latency(store, latency := Latency(datetime.now(UTC), after, snapshot.number, *sizes, *percentiles))
     return latency

@@ -9,11 +9,12 @@ from distributed import Client
 from bovw.errors import WordspotError
 from bovw.method import require_method
 from flows.building import build_shard, train_vocabulary
-from flows.cluster import check_reach, connect
+from flows.cluster import connect, require_index, require_source
 from flows.guard import Task
-from flows.jobs import BookJob, PageJob, StoredBook, StoredPage, Target, in_shards, page_job, sample_of
+from flows.jobs import BookJob, PageJob, StoredBook, StoredPage, Target, in_shards, page_job, sample_of, stored_book
 from flows.pages import Reader
 from flows.probe import measure_latency
+from flows.recording import recording
 from flows.reports import Report
 from flows.settings import Progress, Settings, no_progress
 from flows.tracking import run_flow, stage
@@ -21,6 +22,7 @@ from storage import snapshots
 from storage.books import Book, Page, bulk, order_of
 from storage.catalogue import Catalogue, Shelved
 from storage.encoders import keep_encoder, shipped_encoder
+from storage.fingerprints import keep_fingerprints
 from storage.layouts import Layout
 from storage.snapshots import Snapshot
 from storage.store import Store
@@ -31,22 +33,23 @@ def reindex(settings: Settings, reread: bool = False, progress: Progress = no_pr
     """With `reread`, or a method, read the scans again with this release's encoder. Else use the stored frames."""
 
     def run() -> Report:
-        started, store = time.monotonic(), Store(settings.index)
-        method = require_method(settings.method or snapshots.require_latest(store).method)
-        changes_method = method != snapshots.require_latest(store).method
-        with connect(settings) as workers:
-            snapshot = reindex_on(workers(), settings, reread or changes_method, progress)
-        catalogue = Catalogue(store, snapshot)
-        books = [entry.book for entry in catalogue.books if entry.book.readable]
-        counts = len(books), sum(book.readable for book in books), sum(book.words for book in books)
-        return Report(
-            snapshot.number,
-            *counts,
-            time.monotonic() - started,
-            latency=measure_latency(settings, catalogue, "reindex"),
-        )
+        with recording(Store(settings.index), "reindex") as recorder:
+            return recorder.finish(reindex_unrecorded(settings, reread, progress))
 
     return run_flow("wordspot-reindex", run)
+
+
+def reindex_unrecorded(settings: Settings, reread: bool = False, progress: Progress = no_progress) -> Report:
+    started, store = time.monotonic(), Store(settings.index)
+    before = Catalogue(store, snapshots.require_latest(store))
+    method = require_method(settings.method or before.snapshot.method)
+    with connect(settings) as workers:
+        snapshot = reindex_on(workers(), settings, reread or method != before.snapshot.method, progress)
+    catalogue = Catalogue(store, snapshot)
+    books = [entry.book for entry in catalogue.books if entry.book.readable]
+    counts = len(books), sum(book.readable for book in books), sum(book.words for book in books)
+    seconds = time.monotonic() - started
+    return Report(snapshot.number, *counts, seconds, latency=measure_latency(before, catalogue, "reindex"))
 
 
 def reindex_on(client: Client, settings: Settings, reread: bool, progress: Progress) -> Snapshot:
@@ -57,7 +60,9 @@ def reindex_on(client: Client, settings: Settings, reread: bool, progress: Progr
         method = settings.method or target.method
         target = Target(store, method, keep_encoder(store, shipped_encoder(method)))
     if settings.cluster:
-        check_reach(client, store, target.encoder, list(first.snapshot.sources.values()) if reread else [])
+        require_index(client, store, target.encoder)
+        for source in {entry.book.source for entry in first.books} if reread else ():
+            require_source(client, first.snapshot.sources[source])
     copier = _Copier(client, target, settings, reread, progress)
     vocabulary = _train_vocabulary(copier, catalogue)
     # Books that arrive meanwhile are copied in turn, until no other writer has moved.
@@ -83,12 +88,15 @@ class _Copier:
     def reread_job(self, catalogue: Catalogue, entry: Shelved) -> BookJob:
         """The index carries the pages' places and the user's boxes, so no source has to be listed."""
         shard, record = catalogue.shards[entry.shard], entry.book
-        book = Book(record.path, record.version, (), json.loads(record.metadata), record.source)
+        book = Book(
+            record.path, record.version, (), json.loads(record.metadata), record.source, record.id, record.retry
+        )
         boxes, pages = shard.given_boxes, []
         for row, stored in shard.pages_of(entry.row):
             page = Page(**{field.name: getattr(stored, field.name) for field in fields(Page)})
             layout = Layout(boxes[row]) if row in boxes else None
-            pages.append(page_job(self.target, book, catalogue.snapshot.sources[book.source], page, layout))
+            job = page_job(self.target, book, catalogue.snapshot.sources[book.source], page, layout)
+            pages.append(replace(job, indexed_as=(book.path, book.version)))
         return BookJob(book, tuple(pages))
 
     def read(self, pages: list[PageJob]) -> None:
@@ -101,8 +109,8 @@ class _Copier:
 
     def snapshot_like(self, catalogue: Catalogue, vocabulary: str) -> Snapshot:
         base = catalogue.snapshot
-        live = {self.moved[_place(catalogue, entry)] for entry in catalogue.books}
-        held = [self.moved[StoredBook(entry.shard, entry.row)] for entry in base.held]
+        live = {self.moved[stored_book(catalogue, entry)] for entry in catalogue.books}
+        held = [self.moved[stored_book(catalogue, catalogue.aside(entry))] for entry in base.held]
         wanted = {place.shard for place in (*live, *held)}
         removed: dict[str, list[int]] = {}
         for place in self.moved.values():
@@ -115,6 +123,8 @@ class _Copier:
             vocabulary=vocabulary,
             shards=list(dict.fromkeys(place.shard for place in self.moved.values() if place.shard in wanted)),
             removed=removed,
+            records={},
+            fingerprints=[keep_fingerprints(catalogue.store, catalogue.fingerprints.table)],
             held=[
                 entry._replace(shard=place.shard, row=place.row) for entry, place in zip(base.held, held, strict=True)
             ],
@@ -147,20 +157,16 @@ def _build_shards(copier: _Copier, catalogue: Catalogue, vocabulary: str) -> Non
     entries = sorted(
         [*catalogue.books, *map(catalogue.aside, catalogue.snapshot.held)], key=lambda e: order_of(*e.book.key)
     )
-    entries = [entry for entry in entries if _place(catalogue, entry) not in copier.moved]
+    entries = [entry for entry in entries if stored_book(catalogue, entry) not in copier.moved]
     tasks, done = [], 0
     for group in in_shards(entries, lambda e: bulk(e.book.pages, e.book.words), copier.settings.pages_a_shard):
-        jobs: list[StoredBook] | list[BookJob] = [_place(catalogue, entry) for entry in group]
+        jobs: list[StoredBook] | list[BookJob] = [stored_book(catalogue, entry) for entry in group]
         if copier.reread:
             jobs = [copier.reread_job(catalogue, entry) for entry in group]
             copier.read([page for job in jobs for page in job.pages])
         tasks.append((Task(copier.client, build_shard, copier.target, vocabulary, jobs), group))
     for task, group in tasks:
         name = task.result()
-        copier.moved |= {_place(catalogue, entry): StoredBook(name, row) for row, entry in enumerate(group)}
+        copier.moved |= {stored_book(catalogue, entry): StoredBook(name, row) for row, entry in enumerate(group)}
         done += sum(entry.book.pages for entry in group)
         copier.reader.progress("Building shards", done, sum(entry.book.pages for entry in entries))
-
-
-def _place(catalogue: Catalogue, entry: Shelved) -> StoredBook:
-    return StoredBook(catalogue.snapshot.shards[entry.shard], entry.row)

@@ -5,6 +5,7 @@ from prefect import flow
 from prefect.artifacts import create_markdown_artifact
 
 from flows import ingest, reindex
+from flows.recording import recording
 from flows.reports import Report
 from flows.settings import Settings
 from flows.tracking import within_flow
@@ -27,13 +28,15 @@ def nightly_ingest(settings: Settings) -> None:
 def periodic_reindex(settings: Settings) -> None:
     """Reindex only if it is due, then clean up."""
     store, report = Store(settings.index), Report(notes=["no reindex was due"])
-    if snapshot := snapshots.latest(store):
-        if reasons := reasons_to_reindex(Catalogue(store, snapshot)):
-            with within_flow():
-                report = reindex.reindex(settings)
-            report.notes = reasons
-        files, size = upkeep.collect(store)
-        report.notes.append(f"clean-up deleted {files:,} files, {size / 1e6:,.1f} MB")
+    with recording(store, "reindex") as recorder:
+        if snapshot := snapshots.latest(store):
+            if reasons := reasons_to_reindex(Catalogue(store, snapshot)):
+                with within_flow():
+                    report = reindex.reindex_unrecorded(settings)
+                report.notes = reasons
+            files, size = upkeep.collect(store)
+            report.notes.append(f"clean-up deleted {files:,} files, {size / 1e6:,.1f} MB")
+        recorder.finish(report)
     _publish("reindex", settings, report)
 
 
@@ -46,6 +49,7 @@ def _publish(kind: str, settings: Settings, report: Report) -> None:
         "Words": report.words,
         "Books unchanged": report.unchanged,
         "Pages failed": len(report.failed),
+        "Sources failed": len(report.failed_sources),
         "Seconds": round(report.seconds, 1),
         "Median search, ms": latency.p50_ms if latency else "not measured",
         "99th percentile, ms": latency.p99_ms if latency else "not measured",

@@ -20,6 +20,8 @@ class Settings:
     """Each a location, or NAME=LOCATION."""
     boxes: str | None = None
     metadata: str | None = None
+    default_access: str | None = None
+    """Of the books that no row names. The index keeps it."""
     method: str | None = None
     detect: bool = False
     """The sources hold photographs, in which text is to be detected."""

@@ -2,13 +2,18 @@
 
 import hashlib
 import json
+import posixpath
 from dataclasses import dataclass, field
 from unicodedata import normalize
 
 from natsort import natsort_keygen, ns
 
+from storage.locations import is_web
+
 natural = natsort_keygen(alg=ns.IGNORECASE | ns.PATH)
 
+type Key = tuple[str, str]
+"""Where a book lies: its source's name, and its path there."""
 _DENSE_PAGE_WORDS = 350
 
 
@@ -28,17 +33,36 @@ class Page:
     """Why it can't be read."""
     photograph: bool = False
     """Whether its text is to be detected, as on signs and stones, and not found as the lines of a page."""
+    size: int = 0
+    """Of the innermost file, in bytes."""
+    stamp: str = ""
+    """The size and times of `file`. While they stay the same, so does `checksum`."""
+    checksum: str = ""
+    """Of the innermost file, or of the address of a page on the web."""
+
+    @property
+    def is_remote(self) -> bool:
+        return bool(self.canvas) or is_web(self.file)
 
 
 @dataclass(frozen=True)
 class Book:
-    """Known by its source's name and its path there. `version` changes when its files do."""
+    """A book as it lies in a source. `version` changes when its files do."""
 
     path: str
     version: str
     pages: tuple[Page, ...]
     metadata: dict[str, str] = field(default_factory=dict)
     source: str = ""
+    id: str = ""
+    retry: bool = False
+    """Whether it failed in part through no fault of its own, so that the next ingest should read it again."""
+    passed_over: tuple[str, ...] = ()
+    """Files among its pages, within an archive, that are not read."""
+
+    @property
+    def key(self) -> Key:
+        return self.source, self.path
 
     @property
     def name(self) -> str:
@@ -54,9 +78,24 @@ def order_of(source: str, path: str) -> tuple[object, ...]:
     return (source, natural(path), path)
 
 
+def first_id(key: Key) -> str:
+    """Return the id of the first book to lie at a place. It keeps that id wherever it moves."""
+    return digest(key)[:16]
+
+
+def normal_name(name: str) -> str:
+    """Return one spelling of a path, however a file system or a typist gave it."""
+    return posixpath.normpath(normalize("NFC", name).strip().replace("\\", "/")) if name.strip() else ""
+
+
+def loose_name(name: str) -> str:
+    """As `normal_name`, for where nothing has exactly that name. Case and spacing don't count."""
+    return normalize("NFC", " ".join(normal_name(name).casefold().split())).lstrip("/")
+
+
 def page_key(file: str, part: int = 0) -> tuple[str, int]:
     """Return one name for all the ways to write a page's. A file's only page is also its first."""
-    return normalize("NFC", file).replace("\\", "/").removeprefix("./"), max(part, 1)
+    return normal_name(file), max(part, 1)
 
 
 def bulk(pages: int, words: int) -> float:

@@ -5,6 +5,7 @@ import io
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import chain
 from tempfile import TemporaryFile
 from typing import IO, Any
@@ -30,11 +31,14 @@ def write_bundle(store: Store, folder: str, arrays: Streamed, facts: dict[str, A
 
 class BundleWriter:
     def __init__(self, store: Store, folder: str) -> None:
-        import zarr  # only writers need it
-
         self._store, self._folder = store, folder
         self._files, self._places, self._described = dict[str, Any](), dict[str, Any](), dict[str, Any]()
-        self._group = zarr.create_group(zarr.storage.MemoryStore(self._described))
+
+    @cached_property
+    def _group(self) -> Any:
+        import zarr  # only writers of arrays need it
+
+        return zarr.create_group(zarr.storage.MemoryStore(self._described))
 
     def add(self, arrays: Streamed) -> None:
         """All columns of a table come in one call."""

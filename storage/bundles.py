@@ -44,9 +44,9 @@ class Bundle:
     def size(self) -> int:
         return sum(file["bytes"] for file in self.manifest["files"].values())
 
-    def arrays(self) -> Arrays:
-        """Objects of a remote store are kept on local disk."""
-        places = self.manifest["arrays"].items()
+    def arrays(self, only: tuple[str, ...] = ("",)) -> Arrays:
+        """Return the arrays whose names start so. Objects of a remote store are kept on local disk."""
+        places = [(name, place) for name, place in self.manifest["arrays"].items() if name.startswith(only)]
         maps = {file: self._map(file) for file in {place["file"] for _, place in places if 0 not in place["shape"]}}
         return {name: _view(maps.get(place["file"], b""), **place) for name, place in places}
 
@@ -63,6 +63,12 @@ class Bundle:
             for file in local.damaged_files():
                 raise _damaged(file)
             yield local
+
+    @property
+    def is_at_hand(self) -> bool:
+        """Whether its arrays can be mapped with no download."""
+        files = {place["file"] for place in self.manifest["arrays"].values() if 0 not in place["shape"]}
+        return all(self.store.is_at_hand(f"{self.folder}/{file}") for file in files)
 
     def records(self, table: str) -> pa.Table:
         if not self._is_whole(f"{table}.parquet"):

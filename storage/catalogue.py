@@ -2,131 +2,38 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
 
-from bovw.arrays import Array, Streamed
+from bovw.arrays import Array
 from bovw.errors import BadCallError
 from bovw.fleet import Fleet, LocalFleet, Scope
 from bovw.method import Engine, Size, load_method
-from storage.books import Page, name_of, order_of
-from storage.bundle_writer import BundleWriter
+from storage.books import Key, loose_name, name_of, normal_name, order_of
 from storage.bundles import Bundle
 from storage.encoders import read_encoder
-from storage.metadata import Metadata, load_metadata
+from storage.fingerprints import Fingerprints, load_fingerprints
+from storage.register import OPEN, Copy, Register, load_register
+from storage.shards import PURGED, BookRecord, PageRecord, StoredShard
 from storage.snapshots import Aside, Snapshot
 from storage.store import Store
 
-PURGED = "purged"
-"""The version of a book of which only the name is left."""
 
-
-@dataclass(frozen=True)
-class BookRecord:
-    source: str
-    path: str
-    version: str
-    """Empty for a book that the next ingest should read again."""
-    metadata: str
-    """JSON, from the book's own METS or manifest."""
-    first_page: int
-    pages: int
-    failed: int
-    words: int
-
-    @property
-    def name(self) -> str:
-        return name_of(self.source, self.path)
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return self.source, self.path
-
-    @property
-    def readable(self) -> int:
-        return self.pages - self.failed
-
-
-@dataclass(frozen=True, slots=True)
-class PageRecord(Page):
-    book: int = 0
-    """The book's row in this shard."""
-    width: int = 0
-    height: int = 0
-    words: int = 0
-    legibility: float = 0.0
-
-
-def write_shard(
-    store: Store,
-    name: str,
-    parts: Iterable[Streamed],
-    books: Sequence[BookRecord],
-    pages: Sequence[PageRecord],
-    facts: dict[str, Any],
-) -> None:
-    """`facts` name the method, encoder and vocabulary that the shard was built with."""
-    writer, facts = BundleWriter(store, f"shards/{name}"), facts | {"books": [book.key for book in books]}
-    for arrays in parts:
-        if "misfit" in arrays:
-            facts["misfit"] = float(np.asarray(arrays["misfit"])[0])
-        writer.add(arrays)
-        del arrays  # before the next part is made
-        pa.system_memory_pool().release_unused()
-    writer.add_records("books", _table(BookRecord, books))
-    writer.add_records("pages", _table(PageRecord, pages))
-    writer.finish(facts)
-
-
-def _table(kind: Any, rows: Sequence[Any]) -> pa.Table:
-    types = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
-    return pa.Table.from_pylist(list(map(asdict, rows)), pa.schema([(f.name, types[f.type]) for f in fields(kind)]))  # type: ignore[index]
+def by_name[Thing](things: Iterable[tuple[Key, Thing]], name: str, source: str | None) -> list[Thing]:
+    """Return the things whose place has this name: exactly, or else loosely."""
+    things = [(key, thing) for key, thing in things if normal_name(source or key[0]) == normal_name(key[0])]
+    for spelling in (normal_name, loose_name):
+        if found := [thing for key, thing in things if spelling(name) in (spelling(key[1]), spelling(name_of(*key)))]:
+            return found
+    return []
 
 
 def open_engine(store: Store, method: str, encoder: str, vocabulary: str) -> Engine:
     return load_method(method, read_encoder(store, encoder)).open(Bundle(store, f"vocabularies/{vocabulary}").arrays())
-
-
-class StoredShard:
-    def __init__(self, store: Store, name: str) -> None:
-        self.name, self.bundle = name, Bundle(store, f"shards/{name}")
-        self.books = [BookRecord(**row) for row in self.bundle.records("books").to_pylist()]
-
-    @cached_property
-    def pages(self) -> list[PageRecord]:
-        return [PageRecord(**row) for row in self.bundle.records("pages").to_pylist()]
-
-    def pages_of(self, row: int) -> Iterator[tuple[int, PageRecord]]:
-        """Yield a book's pages with their rows in the shard."""
-        book = self.books[row]
-        return enumerate(self.pages[book.first_page : book.first_page + book.pages], book.first_page)
-
-    def failures(self, row: int) -> list[dict[str, Any]]:
-        book = self.books[row]
-        return [
-            {
-                "source": book.source,
-                "book": book.name,
-                "page": number,
-                "file": f"{page.file}/{page.member}".rstrip("/"),
-                "cause": page.error,
-            }
-            for number, (_, page) in enumerate(self.pages_of(row) if book.failed else (), 1)
-            if page.error
-        ]
-
-    @cached_property
-    def given_boxes(self) -> dict[int, Array]:
-        """The user's boxes, by the row of their page."""
-        arrays = self.bundle.arrays()
-        boxes = np.split(np.column_stack([arrays[f"boxes/{side}"] for side in "xywh"]), np.cumsum(arrays["box_counts"]))
-        return {row: on_page for row, on_page in enumerate(boxes) if len(on_page)}
 
 
 @dataclass(frozen=True)
@@ -145,8 +52,13 @@ class Catalogue:
         self._engine: Engine | None = None
         if earlier and earlier.snapshot.vocabulary == snapshot.vocabulary:
             self._engine = earlier._engine
-        opened = {shard.name: shard for shard in earlier.shards} if earlier else {}
-        self.shards: list[StoredShard] = [opened.get(name) or StoredShard(store, name) for name in snapshot.shards]
+        self._register: Register | None = None
+        if earlier and earlier.snapshot.metadata == snapshot.metadata:
+            self._register = earlier._register
+        self._fingerprints: dict[str, pa.Table] = earlier._fingerprints if earlier else {}
+        opened = {(shard.name, shard.records): shard for shard in earlier.shards} if earlier else {}
+        wanted = ((name, snapshot.records.get(name, "")) for name in snapshot.shards)
+        self.shards: list[StoredShard] = [opened.get(names) or StoredShard(store, *names) for names in wanted]
         removed = {(name, row) for name, rows in snapshot.removed.items() for row in rows}
         shelved = (
             Shelved(number, row, book)
@@ -199,36 +111,92 @@ class Catalogue:
         ranks[[first_books[entry.shard] + entry.row for entry in self.books]] = np.arange(len(self.books))
         return first_books, ranks, np.array([entry.book.words for entry in self.books], np.int64)
 
+    @property
+    def register(self) -> Register:
+        self._register = self._register or load_register(self.store, self.snapshot.metadata)
+        return self._register
+
     @cached_property
-    def given_metadata(self) -> Metadata:
-        return load_metadata(self.store, self.snapshot.metadata)
+    def fingerprints(self) -> Fingerprints:
+        loaded = self._fingerprints
+        self._fingerprints = {
+            name: loaded[name] if name in loaded else load_fingerprints(self.store, name)
+            for name in self.snapshot.fingerprints
+        }
+        return Fingerprints(self._fingerprints.values())
+
+    @cached_property
+    def by_id(self) -> dict[str, Shelved]:
+        return {entry.book.id: entry for entry in self.books}
 
     def metadata(self, book: BookRecord) -> dict[str, str]:
         """The operator's table goes before the book's own description."""
-        return {**json.loads(book.metadata), **self.given_metadata.get(book.source, {}).get(book.path, {})}
+        register = self.register
+        is_said = book.id in register.access or register.default_access != OPEN
+        access = {"access": register.access_of(book.id)} if is_said else {}
+        return {**json.loads(book.metadata), **register.fields.get(book.id, {}), **access}
+
+    @cached_property
+    def _by_key(self) -> dict[Key, Shelved]:
+        return {entry.book.key: entry for entry in self.books}
+
+    def at(self, key: Key) -> Shelved | None:
+        return self._by_key.get(key)
+
+    def pages_of(self, entry: Shelved) -> list[PageRecord]:
+        return [page for _, page in self.shards[entry.shard].pages_of(entry.row)]
+
+    @cached_property
+    def withdrawn(self) -> dict[str, Aside]:
+        return {entry.id: entry for entry in self.snapshot.withdrawn}
+
+    def key_of(self, book: str) -> Key:
+        """Return the place of a live or a removed book, or an empty one."""
+        if book in self.by_id:
+            return self.by_id[book].book.key
+        return self.withdrawn[book].key if book in self.withdrawn else ("", "")
+
+    def live_copies(self) -> list[Copy]:
+        """A copy stops being one when its book changes."""
+        return [
+            copy
+            for copy in self.register.copies
+            if copy.book in self.withdrawn
+            or (copy.book in self.by_id and self.by_id[copy.book].book.content == copy.content)
+        ]
+
+    def name_of(self, book: str) -> str:
+        """Return the name that goes with an id."""
+        return name_of(*self.key_of(book)) or "a book that is no longer indexed"
 
     def aside(self, entry: Aside) -> Shelved:
         number = self.snapshot.shards.index(entry.shard)
         return Shelved(number, entry.row, self.shards[number].books[entry.row])
 
     def named(self, book: str, source: str | None = None) -> list[Shelved]:
-        entries = self._by_name.get(normalize("NFC", book).replace("\\", "/").rstrip("/"), [])
-        return [entry for entry in entries if source in (None, entry.book.source)]
+        """Return the books with this name or id."""
+        if book in self.by_id:
+            return [self.by_id[book]]
+        return by_name(((entry.book.key, entry) for entry in self._by_name.get(loose_name(book), ())), book, source)
 
     def the_book(self, book: str, source: str | None = None) -> Shelved:
         entries = self.named(book, source)
-        if not entries:
-            raise BadCallError(f"there is no book {book!r} in the index")
         if len(entries) > 1:
-            raise BadCallError(
-                f"{book!r} is in the sources {' and '.join(e.book.source for e in entries)}; name the source"
-            )
-        return entries[0]
+            sources = " and ".join(f"{entry.book.source} ({entry.book.id})" for entry in entries)
+            raise BadCallError(f"{book!r} is in the sources {sources}; name the source, or give the id")
+        if entries:
+            return entries[0]
+        for original in by_name(((copy.key, copy.book) for copy in self.live_copies()), book, source):
+            raise BadCallError(f"{book!r} is a copy of {self.name_of(original)!r}, and counts as that book; name that")
+        for moved in by_name(((key, one) for one, keys in self.register.names.items() for key in keys), book, source):
+            if moved in self.by_id:
+                raise BadCallError(f"{book!r} has moved, and is now {self.name_of(moved)!r}")
+        raise BadCallError(f"there is no book {book!r} in the index")
 
     @cached_property
     def _by_name(self) -> dict[str, list[Shelved]]:
         entries = defaultdict(list)
         for entry in self.books:
-            for name in {entry.book.name, entry.book.path}:
-                entries[normalize("NFC", name).replace("\\", "/")].append(entry)
+            for name in {loose_name(entry.book.name), loose_name(entry.book.path)}:
+                entries[name].append(entry)
         return dict(entries)

@@ -1,100 +1,152 @@
 """Changes to which books count. Each takes a catalogue and returns the next snapshot, so it can be applied again."""
 
-from collections.abc import Iterable, Sequence
-from copy import deepcopy
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from bovw.errors import BadCallError
-from storage.books import name_of
-from storage.catalogue import Catalogue, Shelved, StoredShard
-from storage.metadata import keep_metadata
+from storage import access
+from storage.books import Key, name_of
+from storage.catalogue import Catalogue, Shelved, by_name
+from storage.describing import Names, describe, places_in
+from storage.fingerprints import Fingerprints, as_table, fingerprints_of, fingerprints_of_readings, keep_fingerprints
+from storage.metadata import BookRow
+from storage.register import OPEN, Register, keep_register
+from storage.shards import StoredShard
 from storage.snapshots import Aside, Snapshot
-from storage.tables import Row
 
 
-def add_shard(catalogue: Catalogue, shard: StoredShard) -> Snapshot:
-    """A new book replaces its old self, unless it has fewer readable pages: then it is held."""
-    base = catalogue.snapshot
-    indexed = {entry.book.key: entry for entry in catalogue.books}
-    unwanted = {entry[:2] for entry in base.withdrawn}
-    held, gone = {entry[:2]: entry for entry in base.held}, []
+def add_shard(catalogue: Catalogue, shard: StoredShard, opened: Collection[str]) -> Snapshot:
+    """A new book replaces its old self, unless it has fewer readable pages: then it is held.
+
+    A book takes the restrictions of those whose pages it shares, unless a row has just `opened` it.
+    """
+    base, register = catalogue.snapshot, catalogue.register.draft()
+    name, sharing = _take_fingerprints(catalogue, shard)
+    withdrawn, held, gone = dict(catalogue.withdrawn), {entry.id: entry for entry in base.held}, []
     for row, book in enumerate(shard.books):
-        place, old = Aside(*book.key, shard.name, row), indexed.get(book.key)
-        held.pop(book.key, None)
-        if book.key in unwanted:
+        place, old = Aside(*book.key, shard.name, row, book.id, book.version), catalogue.by_id.get(book.id)
+        others = sharing.get(book.id, [])
+        if not old and (removed := [other for other in others if other in withdrawn]) and book.id not in withdrawn:
+            withdrawn[book.id] = place
+            register.inherited[book.id] = max(removed, key=lambda other: other in base.purged)
+        if book.id not in opened:
+            if not old:  # a table may have been applied while the book was read
+                access.restrict(register, book.id, access.ruled_access(register, book.key, base.sources[book.source]))
+            access.inherit(register, book.id, others, withdrawn if old else ())
+        held.pop(book.id, None)
+        if book.id in withdrawn:
             gone.append(place)
         elif old and book.readable < old.book.readable:
-            gone.append(held.setdefault(book.key, place))
+            gone.append(held.setdefault(book.id, place))
         elif old:
             gone.append(place_of(catalogue, old))
-    return _marked(replace(base, shards=[*base.shards, shard.name], held=list(held.values())), gone)
+    access.pass_on(register, sharing)
+    snapshot = replace(
+        with_register(catalogue, register),
+        shards=[*base.shards, shard.name],
+        held=list(held.values()),
+        withdrawn=list(withdrawn.values()),
+        fingerprints=[*base.fingerprints, name],
+    )
+    return marked(snapshot, gone)
+
+
+def _take_fingerprints(catalogue: Catalogue, shard: StoredShard) -> tuple[str, dict[str, list[str]]]:
+    """Keep a new shard's fingerprints, and say whose pages its books have gained."""
+    rows, known = range(len(shard.books)), catalogue.fingerprints
+    pages = [page for n in rows for page in fingerprints_of(shard.books[n].id, [p for _, p in shard.pages_of(n)])]
+    readings = [page for row in rows for page in fingerprints_of_readings(shard, row)] if known.has_readings else []
+    sharing = Fingerprints([known.table, table := as_table(pages)]).sharing(known.unseen(pages + readings))
+    return keep_fingerprints(catalogue.store, table), sharing
+
+
+def apply_table(
+    catalogue: Catalogue, rows: Sequence[BookRow], default_access: str | None
+) -> tuple[Snapshot, list[BookRow]]:
+    """Return the rows that name no book, too."""
+    register = catalogue.register.draft()
+    register.default_access = default_access or register.default_access
+    strays = describe(register, rows, Names(places_in(catalogue), catalogue.snapshot.sources), deliberate=True).strays
+    follow_scans(catalogue, register)
+    return with_register(catalogue, register), strays
+
+
+def follow_scans(catalogue: Catalogue, register: Register) -> None:
+    """Extend a draft's new restrictions to the books that share those books' pages."""
+    before = catalogue.register.access
+    if restricted := [book for book, level in register.access.items() if level not in (OPEN, before.get(book))]:
+        access.pass_on(register, catalogue.fingerprints.sharing(catalogue.fingerprints.of_books(restricted)))
+
+
+def with_register(catalogue: Catalogue, register: Register) -> Snapshot:
+    if register == catalogue.register:
+        return catalogue.snapshot
+    return replace(catalogue.snapshot, metadata=keep_register(catalogue.store, register))
 
 
 def accept(catalogue: Catalogue, book: str, source: str | None) -> Snapshot:
     base, old = catalogue.snapshot, catalogue.the_book(book, source)
-    waiting = [entry for entry in base.held if entry[:2] == old.book.key]
+    waiting = [entry for entry in base.held if entry.id == old.book.id]
     if not waiting:
         raise BadCallError(f"no replacement for {book!r} is held")
-    return _marked(replace(base, held=_without(base.held, old.book.key)), [place_of(catalogue, old)], waiting)
+    return marked(replace(base, held=without(base.held, old.book.id)), [place_of(catalogue, old)], waiting)
 
 
 def remove(catalogue: Catalogue, book: str, source: str | None) -> Snapshot:
-    base, place = catalogue.snapshot, place_of(catalogue, catalogue.the_book(book, source))
-    return _marked(replace(base, withdrawn=[*base.withdrawn, place], held=_without(base.held, place[:2])), [place])
+    return withdraw(catalogue, catalogue.snapshot, catalogue.the_book(book, source))
+
+
+def withdraw(catalogue: Catalogue, base: Snapshot, entry: Shelved) -> Snapshot:
+    place = place_of(catalogue, entry)
+    return marked(
+        replace(base, withdrawn=[*without(base.withdrawn, place.id), place], held=without(base.held, place.id)), [place]
+    )
 
 
 def restore(catalogue: Catalogue, book: str, source: str | None) -> Snapshot:
     """Let a removed book back: at once if the index still has its pages, else with the next ingest."""
-    base, entry = catalogue.snapshot, withdrawn_book(catalogue.snapshot, book, source)
-    cleared = replace(base, withdrawn=_without(base.withdrawn, entry[:2]), purged=_without(base.purged, entry[:2]))
-    return _marked(cleared, [], [entry] if entry.shard in base.shards else [])
+    base, entry = catalogue.snapshot, withdrawn_book(catalogue, book, source)
+    if catalogue.at(entry.key):
+        raise BadCallError(f"another book now has the name {book!r}; rename that one, and ingest, first")
+    purged = [other for other in base.purged if other != entry.id]
+    cleared = replace(base, withdrawn=without(base.withdrawn, entry.id), purged=purged)
+    return marked(cleared, [], [entry] if entry.shard in base.shards else [])
 
 
-def withdrawn_book(snapshot: Snapshot, book: str, source: str | None) -> Aside:
-    found = [e for e in snapshot.withdrawn if book.rstrip("/") == name_of(*e[:2]) and source in (None, e.source)]
-    if len(found) != 1:
-        raise BadCallError(
-            f"{book!r} is in several sources; name the source" if found else f"no book {book!r} was removed"
-        )
+def withdrawn_books(catalogue: Catalogue, book: str, source: str | None) -> list[Aside]:
+    """Find removed books by their id or their name, or else by a name that they or a copy have had."""
+    entries, register = catalogue.withdrawn, catalogue.register
+    other_names: list[tuple[Key, str]] = [(copy.key, copy.book) for copy in register.copies]
+    other_names += [(key, owner) for owner, keys in register.names.items() for key in keys]
+    found = (
+        [book] * (book in entries)
+        or by_name([(entry.key, entry.id) for entry in entries.values()], book, source)
+        or by_name([pair for pair in other_names if pair[1] in entries], book, source)
+    )
+    return [entries[one] for one in dict.fromkeys(found)]
+
+
+def withdrawn_book(catalogue: Catalogue, book: str, source: str | None) -> Aside:
+    found = withdrawn_books(catalogue, book, source)
+    if len(found) > 1:
+        choices = " or ".join(f"{name_of(*entry.key)} in {entry.source} ({entry.id})" for entry in found)
+        raise BadCallError(f"{book!r} may be {choices}; name the source, or give the id")
+    if not found:
+        raise BadCallError(f"no book {book!r} was removed")
     return found[0]
 
 
-def describe(
-    catalogue: Catalogue, rows: Sequence[Row], coming: Iterable[tuple[str, str]] = ()
-) -> tuple[Snapshot | None, list[str]]:
-    """Set the fields that the table has, clearing those left empty. Also say which rows name no book.
-
-    `coming` holds books that are about to be added, so that a restricted one is never open for a moment.
-    """
-    metadata, strays = deepcopy(catalogue.given_metadata), []
-    keys: dict[str, set[tuple[str, str]]] = {}
-    for key in coming:
-        keys.setdefault(name_of(*key), set()).add(key)
-    for row in rows:
-        cells = dict(row.cells)
-        name, source = cells.pop("book"), cells.pop("source", "") or None
-        found = {entry.book.key for entry in catalogue.named(name)} | keys.get(name, set())
-        found = {key for key in found if source in (None, key[0])}
-        if len(found) > 1:
-            raise BadCallError(f"{row.place}: {name!r} is in several sources; add a column `source`")
-        strays += [f"{row.place}: there is no book {name!r}"] * (not found)
-        for source, path in found:
-            merged = metadata.setdefault(source, {}).get(path, {}) | cells
-            metadata[source][path] = {field: value for field, value in merged.items() if value}
-    if metadata == catalogue.given_metadata:
-        return None, strays
-    return replace(catalogue.snapshot, metadata=keep_metadata(catalogue.store, metadata)), strays
-
-
 def place_of(catalogue: Catalogue, entry: Shelved) -> Aside:
-    return Aside(*entry.book.key, catalogue.snapshot.shards[entry.shard], entry.row)
+    book = entry.book
+    return Aside(*book.key, catalogue.snapshot.shards[entry.shard], entry.row, book.id, book.content and book.version)
 
 
-def _without(entries: list[Aside], key: tuple[str, str]) -> list[Aside]:
-    return [entry for entry in entries if entry[:2] != key]
+def without(entries: list[Aside], book: str) -> list[Aside]:
+    return [entry for entry in entries if entry.id != book]
 
 
-def _marked(snapshot: Snapshot, gone: Iterable[Aside], back: Iterable[Aside] = ()) -> Snapshot:
+def marked(snapshot: Snapshot, gone: Iterable[Aside], back: Iterable[Aside] = ()) -> Snapshot:
+    """Mark shards' rows as not counting, or as counting again."""
     removed = {shard: set(rows) for shard, rows in snapshot.removed.items()}
     for entry in gone:
         removed.setdefault(entry.shard, set()).add(entry.row)

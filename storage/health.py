@@ -5,6 +5,7 @@ from typing import Any
 from bovw.method import METHODS, Size
 from storage.books import bulk
 from storage.catalogue import Catalogue, Shelved
+from storage.register import OPEN
 
 _GROWTH, _GREAT_GROWTH = 2, 4
 _DRIFT = 0.12
@@ -38,7 +39,7 @@ def reasons_to_reindex(catalogue: Catalogue) -> list[str]:
 
 def searchability(catalogue: Catalogue, entry: Shelved) -> dict[str, Any]:
     """`legibility` is the share of letters that the encoder is sure of."""
-    book, pages = entry.book, [page for _, page in catalogue.shards[entry.shard].pages_of(entry.row)]
+    book, pages = entry.book, catalogue.pages_of(entry)
     legibility = sum(page.legibility * page.words for page in pages) / max(book.words, 1)
     verdict = next((verdict for least, verdict in _VERDICTS if legibility >= least and book.words), "no text found")
     return {
@@ -52,6 +53,22 @@ def searchability(catalogue: Catalogue, entry: Shelved) -> dict[str, Any]:
         "verdict": verdict if METHODS[catalogue.snapshot.method].uses_encoder else "this method finds no words",
         "metadata": catalogue.metadata(book),
     }
+
+
+def inheritances(catalogue: Catalogue) -> list[dict[str, str]]:
+    """List the books that are restricted because they share pages with a restricted one."""
+    listed = []
+    for book, other in catalogue.register.inherited.items():
+        name, other_name = catalogue.name_of(book), catalogue.name_of(other)
+        if book in catalogue.withdrawn:
+            effect = "is left out; `wordspot restore` lets it in"
+        elif book in catalogue.by_id and catalogue.register.access_of(book) != OPEN:
+            effect = f"has the access {catalogue.register.access_of(book)}; a row with `open` lifts that"
+        else:
+            continue
+        message = f"{name} shares pages with {other_name}, so it {effect}"
+        listed.append({"id": book, "book": name, "shares_with": other_name, "message": message})
+    return listed
 
 
 def _growth(catalogue: Catalogue) -> float:

@@ -1,7 +1,7 @@
 """Word boxes from ALTO, PAGE XML and hOCR."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ import regex
 from bovw.arrays import Array
 from bovw.errors import BadCallError, UnreadableError
 from storage.sources import markup
-from storage.sources.files import decoding
+from storage.sources.faults import decoding
 from storage.sources.markup import Element
 
 LAYOUT_SUFFIXES = (".xml", ".alto", ".html", ".hocr", ".htm", ".xhtml")
@@ -23,6 +23,8 @@ class Layout:
     boxes: Array
     size: tuple[float, float] | None = None
     image: str = ""
+    number: int | None = None
+    """The page's place in its book, from 0, where the file says."""
 
 
 def read_layouts(file: Path) -> list[Layout]:
@@ -80,7 +82,11 @@ def _hocr(root: Element) -> Iterator[Layout]:
         corners = (("".join(word.itertext()), _bbox(word)) for word in spans)
         words = [(text, [box[0], box[1], box[2] - box[0], box[3] - box[1]]) for text, box in corners if box]
         image = regex.search(r"""\bimage ["']?([^"';]+)""", page.get("title", ""))
-        yield _layout(words, *map(str, (_bbox(page) or [0, 0, 0, 0])[2:]), image[1] if image else "")  # type: ignore[call-arg]
+        number = regex.search(r"\bppageno\s+(\d{1,9})", page.get("title", ""))
+        width, height = map(str, (_bbox(page) or [0, 0, 0, 0])[2:])
+        yield replace(
+            _layout(words, width, height, image[1] if image else ""), number=int(number[1]) if number else None
+        )
 
 
 def _bbox(element: Element) -> list[float] | None:

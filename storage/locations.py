@@ -45,8 +45,10 @@ def bucket(location: str) -> S3Store:
     from obstore.store import S3Store
 
     endpoint = os.environ.get("AWS_ENDPOINT_URL", os.environ.get("AWS_ENDPOINT", ""))
-    return S3Store.from_url(
-        location,
+    name, _, prefix = location.removeprefix("s3://").partition("/")  # not as a URL: keys may hold #, ? and %
+    return S3Store(
+        name,
+        prefix=prefix or None,
         client_options={"allow_http": endpoint.startswith("http://"), "timeout": timedelta(minutes=10)},
         retry_config={"max_retries": 8, "retry_timeout": timedelta(seconds=30)},
     )

@@ -6,15 +6,17 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import regex
 
 from bovw.errors import BadCallError, BadIndexError
+from storage.books import Key, first_id
+from storage.runs import last_run
 from storage.store import Store
 
-FORMAT = 1
-CONTENT_FOLDERS = ("encoders", "vocabularies", "shards", "metadata", "work")
+FORMAT = 2
+CONTENT_FOLDERS = ("encoders", "vocabularies", "shards", "records", "fingerprints", "metadata", "work")
 
 
 class Aside(NamedTuple):
@@ -22,8 +24,14 @@ class Aside(NamedTuple):
 
     source: str
     path: str
-    shard: str = ""
-    row: int = 0
+    shard: str
+    row: int
+    id: str
+    version: str
+
+    @property
+    def key(self) -> Key:
+        return self.source, self.path
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,12 @@ class Snapshot:
     withdrawn: list[Aside] = field(default_factory=list)
     """Books that the operator removed, and that ingest leaves out."""
     metadata: str = ""
-    purged: list[Aside] = field(default_factory=list)
+    """The register."""
+    purged: list[str] = field(default_factory=list)
+    """The ids of those withdrawn books that were erased."""
+    records: dict[str, str] = field(default_factory=dict)
+    """For a shard whose books have moved, the records that stand in for its own."""
+    fingerprints: list[str] = field(default_factory=list)
     rewritten: dict[str, str] = field(default_factory=dict)
     """For a shard that a purge erased, its copy without the book. This holds for earlier snapshots too."""
     collected: int = 0
@@ -50,6 +63,7 @@ class Snapshot:
     number: int = 0
     time: str = ""
     writer: str = ""
+    """Random, so that it tells apart even the snapshots of two indexes that were built in one place."""
     format: int = FORMAT
 
 
@@ -65,12 +79,19 @@ def require_latest(store: Store) -> Snapshot:
     if snapshot := latest(store):
         return snapshot
     problem = "does not exist" if store.is_local and not Path(store.location).exists() else "is not a wordspot index"
+    if (run := last_run(store, "ingest")) and run.message:
+        raise BadIndexError(f"{store.location} holds no books yet: the ingest of {run.time} failed: {run.message}")
     raise BadIndexError(f"{store.location} {problem}; make one with `wordspot ingest`")
 
 
 def require_room(store: Store) -> None:
     """Refuse to start an index among a user's other files."""
-    others = {name for name in store.names("") if name[0] != "."} - {"snapshots", "lost+found", *CONTENT_FOLDERS}
+    others = {name for name in store.names("") if name[0] != "."} - {
+        "snapshots",
+        "runs",
+        "lost+found",
+        *CONTENT_FOLDERS,
+    }
     if (store.is_local and Path(store.location).is_file()) or (others and not numbers(store)):
         raise BadIndexError(f"{store.location} is not a wordspot index, and is not empty; choose a new folder")
 
@@ -82,14 +103,20 @@ def read_snapshot(store: Store, number: int) -> Snapshot:
             raise NewerFormatError(
                 f"the index has format {fields['format']}, and this release reads up to {FORMAT}; upgrade wordspot"
             )
-        return Snapshot(
-            **fields | {name: [Aside(*row) for row in fields[name]] for name in ("held", "withdrawn", "purged")}
-        )
+        if fields["format"] == 1:
+            fields = _from_format_1(fields)
+        return Snapshot(**fields | {name: [Aside(*row) for row in fields[name]] for name in ("held", "withdrawn")})
     except FileNotFoundError:
         raise BadCallError(f"there is no snapshot {number}") from None
     except (ValueError, TypeError, KeyError) as error:
         advice = f"`wordspot rollback {number - 1}` goes back to the one before"
         raise BadIndexError(f"the index is damaged: {_name(number)} is not a snapshot; {advice}") from error
+
+
+def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 knows books by their places alone."""
+    asides = {name: [[*row, first_id((row[0], row[1])), ""] for row in fields[name]] for name in ("held", "withdrawn")}
+    return fields | asides | {"purged": [first_id((row[0], row[1])) for row in fields["purged"]]}
 
 
 class NewerFormatError(BadIndexError):
@@ -114,7 +141,7 @@ def commit(
 
 def try_commit(store: Store, note: str, snapshot: Snapshot, number: int) -> Snapshot | None:
     now = datetime.now(UTC).isoformat(timespec="seconds")
-    snapshot = replace(snapshot, note=note, number=number, time=now, writer=uuid.uuid4().hex)
+    snapshot = replace(snapshot, note=note, number=number, time=now, writer=uuid.uuid4().hex, format=FORMAT)
     return snapshot if store.create(_name(number), json.dumps(asdict(snapshot)).encode()) else None
 
 

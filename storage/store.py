@@ -1,7 +1,10 @@
 """The folder or object-store prefix that an index lives in, as named files that appear whole or not at all."""
 
+import errno
 import hashlib
 import os
+import re
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +19,9 @@ from bovw.errors import StorageError
 from storage.locations import bucket, is_bucket
 
 _PIECE = 5 << 20
+_CONFLICT_TRIES = 8
+_NO_HARD_LINKS = re.compile(rf"os error ({errno.EPERM}|{errno.EOPNOTSUPP}|{errno.ENOSYS})\)")
+_known_to_refuse: set[str] = set()
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,9 @@ class Store:
             Store(str(self._cache))._sync(name)
         return self._cache / name
 
+    def is_at_hand(self, name: str) -> bool:
+        return self.is_local or (self._cache / name).exists()
+
     def names(self, folder: str) -> list[str]:
         """List what lies directly in a folder."""
         if self.is_local:
@@ -88,19 +97,70 @@ class Store:
 
     def create(self, name: str, content: bytes) -> bool:
         """Write a file only if there is none of that name. Of writers that race, exactly one succeeds."""
+        if not self.is_local:
+            self.require_conditional_writes()
+            return self._create_object(name, content)
+        try:
+            is_created = self._put_new(name, content)
+        except StorageError as error:
+            if not _NO_HARD_LINKS.search(str(error.args[1])):
+                raise
+            is_created = self._create_under_lock(name, content)
+        if is_created:
+            self._sync(name)
+        return is_created
+
+    def require_conditional_writes(self) -> None:
+        """Some object stores take `If-None-Match` and ignore it, and one commit could then overwrite another."""
+        if self.is_local or self.location in _known_to_refuse:
+            return
+        name = f"work/{uuid.uuid4().hex}.trial"
+        self.write(name, b"first")
+        overwrites = self._put_new(name, b"second")
+        self.delete([name])
+        if overwrites:
+            raise StorageError(self.location, "the store ignores If-None-Match, so commits could overwrite each other")
+        _known_to_refuse.add(self.location)
+
+    def _put_new(self, name: str, content: bytes) -> bool:
         with self._objects() as objects:
             try:
                 objects.put(name, content, mode="create")
             except AlreadyExistsError:
-                # The store may have retried a put whose answer was lost.
-                return not self.is_local and self.read(name) == content
-        self._sync(name)
+                return False
+        return True
+
+    def _create_object(self, name: str, content: bytes) -> bool:
+        for attempt in range(_CONFLICT_TRIES):
+            if self._put_new(name, content):
+                return True
+            # A put whose answer was lost may have been made again. And S3's 409, which obstore also reports as
+            # "already exists", means that nothing was written.
+            with suppress(FileNotFoundError):
+                return self.read(name) == content
+            time.sleep(0.05 * 2**attempt)
+        raise StorageError(self.location, f"the store reported a conflict {_CONFLICT_TRIES} times on writing {name}")
+
+    def _create_under_lock(self, name: str, content: bytes) -> bool:
+        """obstore creates by a hard link, which exFAT and many SMB shares lack. A lock ends with its process."""
+        import fcntl
+
+        self.write(part := f"work/{uuid.uuid4().hex}.part", content)
+        with Path(self.location, ".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if Path(self.location, name).exists():
+                self.delete([part])
+                return False
+            Path(self.location, part).rename(Path(self.location, name))
         return True
 
     def delete(self, names: list[str]) -> None:
         if not self.is_local:
             with self._objects() as objects:
-                objects.delete(names)
+                try:
+                    objects.delete(names)
+                except BaseError:  # obstore sends no POST again, even if only its idle connection had been closed
+                    objects.delete(names)
             Store(str(self._cache)).delete(names)
             return
         for name in names:

@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from bovw.errors import BadCallError
@@ -18,7 +19,13 @@ _MOST_LINES_A_ROW = 100
 class Row:
     place: str
     """The file and line, for messages."""
-    cells: dict[str, str]
+    header: list[str]
+    values: list[str]
+    separator: str = ","
+
+    @cached_property
+    def cells(self) -> dict[str, str]:
+        return dict(zip(self.header, self.values + [""] * len(self.header), strict=False))
 
     def whole_number(self, column: str) -> int:
         text = "".join(self.cells[column].split())
@@ -71,4 +78,4 @@ def _rows(file: Path, lines: list[str], number: int, separator: str, header: lis
         if any(cells[len(header) :]):
             raise BadCallError(f"{place} has more cells than the header; quote the cell that holds {separator!r}")
         if any(cells):
-            yield Row(place, dict(zip(header, cells + [""] * len(header), strict=False)))
+            yield Row(place, header, cells[: len(header)], separator)

@@ -7,11 +7,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bovw.errors import BadCallError, BadIndexError
-from storage import snapshots
-from storage.books import name_of
+from storage import access, changes, snapshots
+from storage.books import Key, first_id, name_of
 from storage.bundles import Bundle, read_records
+from storage.catalogue import Catalogue
 from storage.encoders import encoder_hash, keep_encoder, read_encoder, shipped_encoder
-from storage.metadata import load_metadata
+from storage.fingerprints import as_table, fingerprints_of, keep_fingerprints
+from storage.register import keep_register, load_register
+from storage.shards import book_records
 from storage.snapshots import CONTENT_FOLDERS, Aside, NewerFormatError, Snapshot
 from storage.store import Store
 
@@ -40,25 +43,26 @@ def history(store: Store) -> Iterator[Snapshot]:
 def as_of_now(old: Snapshot, now: Snapshot) -> Snapshot:
     """Return an earlier snapshot with all purges since then applied."""
     renamed = {shard: now.rewritten.get(shard, shard) for shard in old.shards}
-    banned = {entry[:2] for entry in now.purged}
 
     def moved(entries: list[Aside]) -> list[Aside]:
-        return [e._replace(shard=renamed.get(e.shard, "")) for e in entries if e[:2] not in banned]
+        return [entry._replace(shard=renamed.get(entry.shard, "")) for entry in entries if entry.id not in now.purged]
 
     return replace(
         old,
         shards=list(renamed.values()),
         removed={renamed[shard]: rows for shard, rows in old.removed.items()},
+        records={shard: records for shard, records in old.records.items() if shard not in now.rewritten},
         held=moved(old.held),
-        withdrawn=moved(old.withdrawn) + now.purged,
+        withdrawn=moved(old.withdrawn) + [e._replace(shard="", row=0) for e in now.withdrawn if e.id in now.purged],
         purged=now.purged,
         rewritten=now.rewritten,
         collected=now.collected,
+        fingerprints=now.fingerprints,
     )
 
 
 def rollback(store: Store, number: int) -> Snapshot:
-    """Commit a copy of an earlier snapshot. This works even where the latest one is damaged."""
+    """Commit an earlier snapshot's content under today's restrictions. This works even where the latest is damaged."""
     while True:
         following, now = max(snapshots.numbers(store), default=0) + 1, next(history(store))
         old = as_of_now(snapshots.read_snapshot(store, number), now)
@@ -66,18 +70,39 @@ def rollback(store: Store, number: int) -> Snapshot:
             raise BadCallError(f"clean-up has deleted the files of snapshots before {now.collected}")
         if damage := verify(store, old):
             raise BadIndexError(f"snapshot {number} is damaged: {damage[0].file}")
-        if snapshot := snapshots.try_commit(store, f"rollback to {number}", old, following):
+        restricted, is_closed = _under_restrictions(Catalogue(store, old), now, is_latest=now.number + 1 == following)
+        note = f"rollback to {number}" + ", with every book hidden, as the latest access was lost" * is_closed
+        if snapshot := snapshots.try_commit(store, note, restricted, following):
             return snapshot
+
+
+def _under_restrictions(old: Catalogue, now: Snapshot, is_latest: bool) -> tuple[Snapshot, bool]:
+    """Also say whether all books had to be hidden."""
+    try:
+        register = access.rolled_back(old.register, load_register(old.store, now.metadata))
+    except BadIndexError:
+        register, is_latest = old.register, False
+    name = keep_register(old.store, register if is_latest else access.closed(register))
+    snapshot = replace(old.snapshot, metadata=name, sources=now.sources | old.snapshot.sources)
+    removed_then = {entry.id for entry in snapshot.withdrawn}
+    for entry in now.withdrawn:
+        if entry.id in old.by_id:
+            snapshot = changes.withdraw(old, snapshot, old.by_id[entry.id])
+        elif entry.id not in removed_then:
+            snapshot = replace(snapshot, withdrawn=[*snapshot.withdrawn, entry._replace(shard="", row=0)])
+    return snapshot, not is_latest
 
 
 def verify(store: Store, snapshot: Snapshot) -> list[Damage]:
     found = []
     for shard in snapshot.shards:
         advice = "restore it from a backup; or run `wordspot verify --repair`, then ingest its books again"
-        found += [
-            Damage(file, [name_of(*key) for key in _live_keys(store, snapshot, shard)], advice)
-            for file in _damaged(store, f"shards/{shard}")
-        ]
+        folders = [f"shards/{shard}", *([f"records/{snapshot.records[shard]}"] if shard in snapshot.records else [])]
+        for file in (file for folder in folders for file in _damaged(store, folder)):
+            found.append(Damage(file, [name_of(*key) for key, _ in _live_books(store, snapshot, shard)], advice))
+    for name in snapshot.fingerprints:
+        advice = "restore it from a backup; or run `wordspot verify --repair`, then ingest again"
+        found += [Damage(file, [], advice) for file in _damaged(store, f"fingerprints/{name}")]
     found += [
         Damage(file, [], "run `wordspot reindex`") for file in _damaged(store, f"vocabularies/{snapshot.vocabulary}")
     ]
@@ -88,7 +113,7 @@ def verify(store: Store, snapshot: Snapshot) -> list[Damage]:
         command = "verify --repair" if is_shipped else "reindex --reread"
         found.append(Damage(f"encoders/{snapshot.encoder}.onnx", [], f"run `wordspot {command}`"))
     try:
-        load_metadata(store, snapshot.metadata)
+        load_register(store, snapshot.metadata)
     except BadIndexError:
         advice = "restore it from a backup, or roll back to a snapshot from before it"
         found.append(Damage(f"metadata/{snapshot.metadata}.json", [], advice))
@@ -102,18 +127,35 @@ def repair(store: Store) -> Snapshot:
         damaged = {damage.file.split("/")[1].partition(".")[0] for damage in verify(store, base)}
         if base.encoder in damaged and base.encoder == encoder_hash(shipped_encoder(base.method)):
             keep_encoder(store, shipped_encoder(base.method))
-        if not damaged & {*base.shards}:
+        damaged |= {shard for shard, records in base.records.items() if records in damaged}
+        if not damaged & {*base.shards, *base.fingerprints}:
             return None
         shards = [shard for shard in base.shards if shard not in damaged]
-        lost = {key for shard in damaged & {*base.shards} for key in _live_keys(store, base, shard)}
-        return replace(
+        lost = {book for shard in damaged & {*base.shards} for _, book in _live_books(store, base, shard)}
+        repaired = replace(
             base,
             shards=shards,
             removed={shard: rows for shard, rows in base.removed.items() if shard in shards},
-            held=[entry for entry in base.held if entry.shard in shards and entry[:2] not in lost],
+            records={shard: records for shard, records in base.records.items() if shard in shards},
+            held=[entry for entry in base.held if entry.shard in shards and entry.id not in lost],
+            fingerprints=[name for name in base.fingerprints if name not in damaged],
         )
+        return _with_fingerprints_anew(Catalogue(store, repaired)) if damaged & {*base.fingerprints} else repaired
 
     return snapshots.commit(store, "repair", change)
+
+
+def _with_fingerprints_anew(catalogue: Catalogue) -> Snapshot:
+    """Take them from the pages' records. A removed book with no version has its scans looked at by the next ingest."""
+    pages = [
+        page
+        for shard in catalogue.shards
+        for row, book in enumerate(shard.books)
+        for page in fingerprints_of(book.id, [record for _, record in shard.pages_of(row)])
+    ]
+    base, name = catalogue.snapshot, keep_fingerprints(catalogue.store, as_table(pages))
+    withdrawn = [entry._replace(version="") for entry in base.withdrawn]
+    return replace(base, fingerprints=[*base.fingerprints, name], withdrawn=withdrawn)
 
 
 def collect(store: Store, keep_days: float = KEEP_DAYS, dry_run: bool = False) -> tuple[int, int]:
@@ -147,7 +189,8 @@ def _parts(snapshot: Snapshot) -> set[str]:
         f"vocabularies/{snapshot.vocabulary}",
         f"metadata/{snapshot.metadata}.json",
     }
-    return own | {f"shards/{shard}" for shard in snapshot.shards}
+    bundles = {"shards": snapshot.shards, "records": snapshot.records.values(), "fingerprints": snapshot.fingerprints}
+    return own | {f"{folder}/{name}" for folder, names in bundles.items() for name in names}
 
 
 def _part_of(file: str) -> str:
@@ -161,14 +204,17 @@ def _damaged(store: Store, folder: str) -> list[str]:
         return [f"{folder}/bundle.json"]
 
 
-def keys_in(store: Store, shard: str) -> list[tuple[str, str]]:
-    """A shard names its books twice, in bundle.json and in books.parquet, so one damaged file can't hide them."""
+def books_in(store: Store, folder: str) -> list[tuple[Key, str]]:
+    """Return places and ids. A bundle lists them in bundle.json and in books.parquet, so one file can't hide them."""
     with suppress(BadIndexError):
-        return [(source, path) for source, path in Bundle(store, f"shards/{shard}").facts["books"]]
+        rows = Bundle(store, folder).facts["books"]
+        return [((row[0], row[1]), row[2] if row[2:] else first_id((row[0], row[1]))) for row in rows]
     with suppress(BadIndexError):
-        return [(row["source"], row["path"]) for row in read_records(store, f"shards/{shard}", "books").to_pylist()]
+        return [(book.key, book.id) for book in book_records(read_records(store, folder, "books"))]
     return []
 
 
-def _live_keys(store: Store, snapshot: Snapshot, shard: str) -> list[tuple[str, str]]:
-    return [key for row, key in enumerate(keys_in(store, shard)) if row not in snapshot.removed.get(shard, ())]
+def _live_books(store: Store, snapshot: Snapshot, shard: str) -> list[tuple[Key, str]]:
+    moved = books_in(store, f"records/{snapshot.records[shard]}") if shard in snapshot.records else []
+    books = moved or books_in(store, f"shards/{shard}")
+    return [book for row, book in enumerate(books) if row not in snapshot.removed.get(shard, ())]

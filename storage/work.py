@@ -18,6 +18,8 @@ class ReadPage:
     error: str = ""
     passing: bool = False
     """Whether the error may be gone by the next run."""
+    checksum: str = ""
+    pixel_checksum: str = ""
 
     @property
     def words(self) -> int:
@@ -32,6 +34,7 @@ def save_page(store: Store, key: str, page: ReadPage) -> None:
         size=[page.width, page.height],
         error=page.error,
         passing=page.passing,
+        checksums=[page.checksum, page.pixel_checksum],
         **page.arrays,
     )
     store.write(_name(key), content.getvalue(), durable=False)
@@ -45,7 +48,8 @@ def load_page(store: Store, key: str) -> ReadPage | None:
         return None
     width, height = arrays.pop("size").tolist()
     error, passing = str(arrays.pop("error")), bool(arrays.pop("passing"))
-    return ReadPage(arrays, width, height, error, passing)
+    checksum, pixel_checksum = arrays.pop("checksums").tolist()
+    return ReadPage(arrays, width, height, error, passing, checksum, pixel_checksum)
 
 
 def forget_pages(store: Store, keys: list[str]) -> None:

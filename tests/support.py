@@ -1,5 +1,6 @@
 """Small printed pages with known words, and real processes on loopback."""
 
+import hashlib
 import os
 import random
 import secrets
@@ -39,10 +40,13 @@ def printed(word, seed=0):
 
 
 def write_book(folder, *words, suffix=".png"):
-    """One page for each word."""
+    """One page for each word. The corner's pixels follow from the folder's name, so that no two books are copies."""
     folder.mkdir(parents=True, exist_ok=True)
     for number, word in enumerate(words, 1):
-        printed(word, number)[0].save(folder / f"{number}{suffix}")
+        page = printed(word, number)[0].copy()
+        for x, byte in enumerate(hashlib.sha256(os.fsencode(folder.name)).digest()[:16]):
+            page.putpixel((x, 0), page.getpixel((x, 0)) - byte % 4)
+        page.save(folder / f"{number}{suffix}")
     return folder
 
 
@@ -151,3 +155,19 @@ def books_of(library):
 def npm_package(name):
     folder = TOOLS / "npm" / name
     return folder if folder.exists() else pytest.skip(f"needs {name} from npm, which .ci/run fetches")
+
+
+def client_for(index):
+    """The server's app in this process."""
+    from fastapi.testclient import TestClient
+
+    from wordspot import Library
+    from wordspot.server.app import make_app
+    from wordspot.server.door import Door
+
+    return TestClient(make_app(Library(index, restricted=True), Door()), "http://localhost")
+
+
+def access_by_name(index):
+    """What a reader of the server gets of each book. Hidden ones are absent."""
+    return {book["name"]: book["access"] for book in client_for(index).get("/api/books").json()["books"]}

@@ -16,7 +16,7 @@ from storage.sources.reading import read_page
 
 if TYPE_CHECKING:
     from wordspot.answers import Hit
-    from wordspot.shelf import Shelf
+    from wordspot.shelf import Leaf, Shelf
 
 CUT_OUT = (480, 84)
 _SURE, _UNSURE = "#0a7d32", "#c77700"
@@ -25,8 +25,10 @@ _decoded: OrderedDict[tuple[str, Page, str], Scan] = OrderedDict()
 _cache_lock, _page_locks = Lock(), [Lock() for _ in range(64)]
 
 
-def draw_region(location: str, page: Page, version: str, region: Box, size: tuple[int, int]) -> Image.Image:
+def draw_region(leaf: Leaf, region: Box, size: tuple[int, int]) -> Image.Image:
     """Return a region of a page at a size. Pages decoded whole are kept, as their other parts are asked for next."""
+    leaf.require_scan_as_indexed()
+    location, page, version = leaf.volume.location, leaf.record, leaf.volume.book.version
     x, y, width, height = region
     zoom, key = max(size[0] / width, size[1] / height), (location, page, version)
     shrink = 1 << max(0, min(5, int(1.25 / zoom).bit_length() - 1))
@@ -54,19 +56,16 @@ def _remember(key: tuple[str, Page, str], scan: Scan) -> None:
             _decoded.popitem(last=False)
 
 
-def draw_hit(
-    location: str, page: Page, version: str, page_size: tuple[int, int], box: Box, confident: bool
-) -> Image.Image:
+def draw_hit(leaf: Leaf, box: Box, confident: bool) -> Image.Image:
     """Return a hit in its line, marked."""
     x, y, width, height = box
+    page_size = leaf.record.width, leaf.record.height
     zoom = min(CUT_OUT[1] / (1.45 * height), CUT_OUT[0] / (1.15 * width))
     left, top = x + (width - CUT_OUT[0] / zoom) / 2, y + (height - CUT_OUT[1] / zoom) / 2
     first_x, first_y = max(0, round(left)), max(0, round(top))
     end_x, end_y = min(page_size[0], round(left + CUT_OUT[0] / zoom)), min(page_size[1], round(top + CUT_OUT[1] / zoom))
     region = (first_x, first_y, max(1, end_x - first_x), max(1, end_y - first_y))
-    part = draw_region(
-        location, page, version, region, (max(1, round(region[2] * zoom)), max(1, round(region[3] * zoom)))
-    )
+    part = draw_region(leaf, region, (max(1, round(region[2] * zoom)), max(1, round(region[3] * zoom))))
     picture = Image.new("RGB", CUT_OUT, "white")
     picture.paste(part, (round((first_x - left) * zoom), round((first_y - top) * zoom)))
     outline = ((x - left) * zoom - 3, (y - top) * zoom, (x + width - left) * zoom + 3, (y + height - top) * zoom)
@@ -77,8 +76,6 @@ def draw_hit(
 def cut_outs(shelf: Shelf, hits: Sequence[Hit]) -> list[Image.Image | None]:
     pictures: list[Image.Image | None] = [None] * len(hits)
     for rank, hit in sorted(enumerate(hits), key=lambda ranked: ranked[1].order):
-        leaf = shelf.leaf(hit.book_id, hit.page)
         with suppress(WordspotError):
-            size, volume = (leaf.record.width, leaf.record.height), leaf.volume
-            pictures[rank] = draw_hit(volume.location, leaf.record, volume.book.version, size, hit.box, hit.confident)
+            pictures[rank] = draw_hit(shelf.leaf(hit.book_id, hit.page), hit.box, hit.confident)
     return pictures

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,11 @@ from flows.settings import PATHS, Progress, Settings, no_progress
 from storage import changes, snapshots, upkeep
 from storage.books import name_of
 from storage.catalogue import Catalogue
-from storage.health import reasons_to_reindex, searchability
+from storage.health import inheritances, reasons_to_reindex, searchability
 from storage.latency import Latency, latency_history
 from storage.locations import absolute, absolute_source
-from storage.metadata import read_metadata_table
+from storage.metadata import BookRow, read_metadata_table, require_access
+from storage.runs import KINDS, RUNNING, last_run
 from storage.snapshots import Snapshot
 from storage.store import Store
 
@@ -56,16 +58,17 @@ class Keeper:
         self.refresh()
         return report
 
-    def describe(self, table: PathLike) -> list[str]:
+    def describe(self, table: PathLike | None, default_access: str | None = None) -> list[str]:
         """Set books' metadata from a table. Return a message for each row that names no book."""
-        rows, strays = read_metadata_table(Path(table)), list[str]()
+        rows, strays = read_metadata_table(Path(table)) if table else [], list[BookRow]()
+        require_access(default_access)
 
         def change(catalogue: Catalogue) -> Snapshot | None:
-            snapshot, strays[:] = changes.describe(catalogue, rows)
-            return snapshot
+            snapshot, strays[:] = changes.apply_table(catalogue, rows, default_access)
+            return None if snapshot == catalogue.snapshot else snapshot
 
         self._change("metadata", change)
-        return strays
+        return [row.complaint for row in strays]
 
     def remove(self, book: str, source: str | None = None, purge: bool = False) -> Snapshot:
         if not purge:
@@ -122,8 +125,18 @@ class Keeper:
             "shards": len(catalogue.shards),
             "bytes": catalogue.bytes,
             "failed": [page for entry in catalogue.books for page in catalogue.shards[entry.shard].failures(entry.row)],
-            "held": [name_of(*entry[:2]) for entry in snapshot.held],
-            "removed": [name_of(*entry[:2]) for entry in snapshot.withdrawn],
+            "held": [catalogue.name_of(entry.id) for entry in snapshot.held],
+            "removed": [name_of(*entry.key) for entry in snapshot.withdrawn],
+            "copies": [
+                {"source": copy.source, "book": name_of(*copy.key), "copy_of": catalogue.name_of(copy.book)}
+                for copy in catalogue.live_copies()
+            ],
+            "inherited": inheritances(catalogue),
+            "default_access": catalogue.register.default_access,
+            "last_runs": {kind: asdict(run) for kind in KINDS if (run := last_run(self.store, kind))},
+            "running": [
+                kind for kind in KINDS if (run := last_run(self.store, kind, ended=False)) and run.result == RUNNING
+            ],
             "reindex_due": reasons_to_reindex(catalogue),
         } | ({"by_book": [searchability(catalogue, entry) for entry in catalogue.books]} if by_book else {})
 

@@ -55,7 +55,7 @@ class Library(Keeper):
 
     def refresh(self) -> None:
         """Take up the latest snapshot. Searches that run meanwhile use the one before."""
-        if self._shelf and (snapshot := snapshots.require_latest(self.store)).number != self._shelf.snapshot.number:
+        if self._shelf and (snapshot := snapshots.require_latest(self.store)).writer != self._shelf.snapshot.writer:
             self._shelf = self._shelve(Catalogue(self.store, snapshot, self._shelf.catalogue)).opened()
             self.store.trim_cache(snapshot.shards)
 
@@ -123,6 +123,7 @@ class Library(Keeper):
     def page(self, book: str, page: int, source: str | None = None) -> Image.Image:
         """Return a page from the scans."""
         leaf = require_open(self.shelf.leaf(book, page, source))
+        leaf.require_scan_as_indexed()
         scan = read_page(leaf.volume.location, leaf.record, Wish(colour=True))
         return scan.image.resize(scan.size)
 

@@ -11,9 +11,12 @@ from bovw.arrays import Box
 from bovw.errors import BadCallError, NotFoundError
 from bovw.fleet import Fleet, Scope
 from bovw.query import Match, Region
-from storage.books import digest, page_key
-from storage.catalogue import BookRecord, Catalogue, PageRecord, Shelved
+from storage.books import page_key
+from storage.catalogue import Catalogue, Shelved
 from storage.metadata import condition
+from storage.register import HIDDEN, OPEN
+from storage.shards import BookRecord, PageRecord
+from storage.sources.checksums import require_as_indexed
 from wordspot.answers import Hit
 
 
@@ -45,6 +48,9 @@ class Leaf:
     number: int
     record: PageRecord
 
+    def require_scan_as_indexed(self) -> None:
+        require_as_indexed(self.volume.location, self.record, self.volume.book.path, self.volume.book.version)
+
     def region(self, box: Box) -> Region:
         page, (x, y, width, height) = self.record, box
         if page.error:
@@ -65,22 +71,14 @@ class Shelf:
         self.volumes: dict[str, Volume] = {}
         for rank, entry in enumerate(catalogue.books):
             metadata, location = catalogue.metadata(entry.book), self.snapshot.sources[entry.book.source]
-            volume = Volume(
-                book_id(entry.book),
-                rank,
-                entry,
-                metadata,
-                metadata.get("access", "open") if restricted else "open",
-                location,
-            )
-            if volume.access != "hidden":
+            access = catalogue.register.access_of(entry.book.id) if restricted else OPEN
+            volume = Volume(entry.book.id, rank, entry, metadata, access, location)
+            if volume.access != HIDDEN:
                 self.volumes[volume.id] = volume
         self._by_row = {(volume.entry.shard, volume.entry.row): volume for volume in self.volumes.values()}
 
     def named(self, book: str, source: str | None = None) -> list[Volume]:
         """Return the volumes with this name or id."""
-        if book in self.volumes:
-            return [self.volumes[book]]
         return [
             self._by_row[key] for e in self.catalogue.named(book, source) if (key := (e.shard, e.row)) in self._by_row
         ]
@@ -179,10 +177,6 @@ class Shelf:
     @cached_property
     def _everything(self) -> Scope:
         return self.catalogue.scope((volume.entry for volume in self.volumes.values()), self.fleet)
-
-
-def book_id(book: BookRecord) -> str:
-    return digest(book.key)[:16]
 
 
 def _value(volume: Volume, field: str) -> str:

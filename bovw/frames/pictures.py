@@ -34,7 +34,9 @@ def ways_to_see(picture: Array, encoder: Encoder, familiarity: Callable[[Array],
 
     def rate(cuts: list[Cut]) -> list[tuple[float, Cut, Way]]:
         ways = _ways(crop, cuts, encoder) if crop and cuts else []
-        rated = [(0.5 * best_path(way.readings)[1].mean() - familiarity(way.looks), cut, way) for cut, way in ways]
+        rated = [
+            (0.5 * float(best_path(way.readings)[1].mean()) - familiarity(way.looks), cut, way) for cut, way in ways
+        ]
         return sorted(rated, key=lambda way: way[0])[:_WAYS]
 
     crop = clean_crop(picture)

@@ -96,11 +96,12 @@ def _letter_ballot(letters: Array, triples: Array, before: Array, share: float) 
     for place in range(len(letters)):
         if known[place] >= min(2, known.max()):
             shares[place] = _enter(ballot, place, letters[place : place + min(2, known[place])], triples, before)
-    by_cost = np.argsort(-shares, kind="mergesort")
+    by_cost: Array = np.argsort(-shares, kind="mergesort")
     for place in by_cost:
         if shares.sum() > share and known[place] > 2:
             shares[place] = _enter(ballot, place, letters[place : place + 3], triples, before)
-    for place in np.argsort(-shares, kind="mergesort"):
+    by_cost_now: Array = np.argsort(-shares, kind="mergesort")
+    for place in by_cost_now:
         # The last pair adds little to the triple that ends with it.
         spare = np.count_nonzero(shares) > _LEAST_LETTER_TERMS or (known[place] == 2 and place and known[place - 1] > 2)
         if shares.sum() > share and spare:

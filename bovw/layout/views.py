@@ -17,12 +17,12 @@ class View:
     """3 by 3, for rows of (x, y, 1)."""
 
     @classmethod
-    def of(cls, pixels: Array, size: tuple[int, int] | None = None) -> "View":
+    def of(cls, pixels: Array, size: tuple[int, int] | None = None) -> View:
         """`size` is the page's, where it was decoded smaller."""
         width, height = size or pixels.shape[::-1]
         return cls(pixels, np.diag([width / pixels.shape[1], height / pixels.shape[0], 1]))
 
-    def turned(self, quarters: int) -> "View":
+    def turned(self, quarters: int) -> View:
         """Turn clockwise."""
         view = self
         for _ in range(quarters):
@@ -30,7 +30,7 @@ class View:
             view = View(cv2.rotate(view.pixels, cv2.ROTATE_90_CLOCKWISE), back @ view.to_page)
         return view
 
-    def squared(self, pixel_aspect: float) -> "View":
+    def squared(self, pixel_aspect: float) -> View:
         across, down = max(1, 1 / pixel_aspect), max(1, pixel_aspect)
         return View(
             cv2.resize(self.pixels, None, fx=across, fy=down), np.diag([1 / across, 1 / down, 1]) @ self.to_page
@@ -42,7 +42,8 @@ class View:
     def from_page(self, box: Box) -> Array:
         """Return the least and the greatest corner of a box of the page."""
         x, y, width, height = box
-        return np.sort((np.array([[x, y, 1], [x + width, y + height, 1]]) @ np.linalg.inv(self.to_page))[:, :2], axis=0)
+        corners: Array = np.array([[x, y, 1], [x + width, y + height, 1]]) @ np.linalg.inv(self.to_page)
+        return np.sort(corners[:, :2], axis=0)
 
 
 class Sheet(NamedTuple):

@@ -10,7 +10,7 @@ from bovw.frames.spans import Ground, boxes_of
 from bovw.frames.tape import read_page
 from bovw.geometry import STRIP_HEIGHT
 from bovw.layout.views import Sheet
-from bovw.published.search import Example, Shard
+from bovw.published.search import Shard
 
 
 class Words(NamedTuple):
@@ -37,7 +37,7 @@ def words_of(sheet: Sheet, encoder: Encoder) -> Words:
     return Words(arrays, spans, np.hstack([np.zeros((STRIP_HEIGHT, 0), np.uint8), *(s.ink for s in strips)]), looks)
 
 
-class WordShard(Shard[Example]):
+class WordShard[Example](Shard[Example]):
     """A candidate's place is a word's row."""
 
     def word_under(self, page: int, box: Box) -> int | None:

@@ -10,6 +10,14 @@ groups:
         expr: time() - wordspot_last_ingest_timestamp_seconds > 36 * 3600
         for: 10m
         annotations: { summary: No ingest has run to its end for 36 hours. See the runs in Prefect. }
+      - alert: WordspotRunFailed
+        expr: wordspot_last_run_result{result="failed"} == 1
+        for: 15m
+        annotations: { summary: "The last {{ $labels.kind }} failed. wordspot status says why." }
+      - alert: WordspotRunPartial
+        expr: wordspot_last_run_cause{cause=~"source|held_back"} == 1
+        for: 15m
+        annotations: { summary: "The last ingest left books out ({{ $labels.cause }}). wordspot status says which." }
       - alert: WordspotShardsMissing
         expr: wordspot_shards_missing > 0
         for: 2m

@@ -27,7 +27,10 @@ def read_manifest(content: bytes) -> tuple[list[Page], dict[str, str]]:
     canvases = manifest.get("items") or _first(manifest.get("sequences")).get("canvases") or []
     if len(canvases) > MOST_PAGES_IN_A_FILE:
         raise UnreadableError(f"{len(canvases):,} canvases is over the limit of {MOST_PAGES_IN_A_FILE:,}")
-    metadata = {"title": _text(manifest.get("label"))}
+    metadata = {
+        "title": _text(manifest.get("label")),
+        "rights": _text(manifest.get("rights") or manifest.get("license")),
+    }
     for entry in manifest.get("metadata") or []:
         for field, labels in _LABELS.items():
             if regex.fullmatch(rf"(?i)({labels})(\(s\)|s)?", _text(entry.get("label"))):
@@ -37,20 +40,45 @@ def read_manifest(content: bytes) -> tuple[list[Page], dict[str, str]]:
 
 def _page(canvas: dict[str, Any]) -> Page:
     painting = _first(canvas.get("images")) or _first(_first(canvas.get("items")).get("items"))
-    image = _first(painting.get("resource") or painting.get("body"))
-    if _kind(image) == "Choice":
-        image = _first(image.get("default") or image.get("items"))
-    service = _first(image.get("service"))
-    # The resource's own address is often a small preview.
-    size = (
-        "max"
-        if "ImageService3" in str(service.get("type", service.get("@type")))
-        or "image/3" in str(service.get("@context"))
-        else "full"
-    )
-    url = f"{_id(service).rstrip('/')}/full/{size}/0/default.jpg" if _id(service) else _id(image)
+    url = _image_url(_first(painting.get("resource") or painting.get("body")), {})
     place = f"{_id(canvas)}#xywh=0,0,{int(canvas.get('width') or 0)},{int(canvas.get('height') or 0)}"
     return Page(url or _id(canvas), canvas=place, error="" if url else "the canvas has no image")
+
+
+def _image_url(body: dict[str, Any], selector: dict[str, Any]) -> str:
+    """Ask the image service where there is one, as the resource's own address is often a small preview."""
+    if _kind(body) == "Choice":
+        return _image_url(_first(body.get("default") or body.get("items") or body.get("item")), selector)
+    if _kind(body) == "SpecificResource":
+        source = body.get("source") or body.get("full")
+        return _image_url({"id": source} if isinstance(source, str) else _first(source), _first(body.get("selector")))
+    services = [service for service in _listed(body.get("service")) if isinstance(service, dict) and _id(service)]
+    for service in services:
+        if version := _image_api_version(service):
+            region, rotation = selector.get("region", "full"), selector.get("rotation", 0)
+            size, quality = "max" if version == 3 else "full", "native" if version == 1 else "default"
+            return f"{_id(service).removesuffix('/info.json').rstrip('/')}/{region}/{size}/{rotation}/{quality}.jpg"
+    return _id(body)
+
+
+def _image_api_version(service: dict[str, Any]) -> int:
+    """Return 0 for a service of another kind, such as a login."""
+    kind, context, profile = (
+        service.get("type") or service.get("@type"),
+        service.get("@context"),
+        service.get("profile"),
+    )
+    if found := regex.search(r"(?:ImageService|/api/image/)([123])", f"{kind} {context} {_listed(profile)[:1]}"):
+        return int(found[1])
+    if "library.stanford.edu/iiif/image-api" in f"{context} {profile}":
+        return 1
+    if profile in ("level0", "level1", "level2"):
+        return 3
+    return 0 if kind or context or profile else 2
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _first(value: Any) -> dict[str, Any]:

@@ -6,24 +6,27 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+import pillow_heif
+from PIL import Image, ImageOps, TiffImagePlugin, UnidentifiedImageError
 
 from bovw.arrays import Array, Box
 from bovw.errors import UnreadableError
 from storage.sources.jpeg2000 import read_region
-from storage.sources.limits import MOST_PAGES_IN_A_FILE, MOST_PIXELS, MOST_SIDE
+from storage.sources.limits import MOST_PIXELS, MOST_SIDE
 
 IMAGE_SUFFIXES = (
     ".jpg", ".jpeg", ".jpe", ".png", ".tif", ".tiff", ".jp2", ".j2k", ".jpx", ".jpf",
-    ".webp", ".bmp", ".pbm", ".pgm", ".ppm", ".pnm", ".gif",
+    ".webp", ".bmp", ".pbm", ".pgm", ".ppm", ".pnm", ".gif", ".avif", ".heic", ".heif", ".hif",
 )  # fmt: skip
-TIFF_SUFFIXES = (".tif", ".tiff")
-_FORMATS = ("JPEG", "PNG", "TIFF", "JPEG2000", "WEBP", "BMP", "PPM", "GIF")
-_SUBFILE_TYPE = 254
+_FORMATS = ("JPEG", "PNG", "TIFF", "JPEG2000", "WEBP", "BMP", "PPM", "GIF", "AVIF", "HEIF")
+_PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0
 _MOST_JPEG_2000_SAMPLES = 250_000_000
 """The decoder holds four bytes for each."""
 Image.MAX_IMAGE_PIXELS = None  # `check_size` has its own limit, and a clearer message
 warnings.filterwarnings("ignore", module="PIL")
+pillow_heif.register_heif_opener(thumbnails=False, decode_threads=1)
+# Pillow lists 16-bit WhiteIsZero in one byte order only.
+TiffImagePlugin.OPEN_INFO.setdefault((TiffImagePlugin.MM, _WHITE_IS_ZERO, (1,), 1, (16,), ()), ("I;16B", "I;16B"))
 
 
 @dataclass(frozen=True)
@@ -58,31 +61,14 @@ def check_size(width: int, height: int, wish: Wish) -> None:
         raise UnreadableError(f"{width:,} by {height:,} pixels is over the limit of {limit}")
 
 
-def page_frames(file: IO[bytes]) -> list[int]:
-    """Return the frames of a TIFF that are pages, and not thumbnails or levels of a pyramid."""
-    frames, before = list[int](), (0, 0)
-    image: Any = _open(file)
-    for frame in range(MOST_PAGES_IN_A_FILE if image.format == "TIFF" else 0):
-        try:
-            image.seek(frame)
-        except EOFError:
-            break
-        except Exception:  # a damaged page, which will say so when it is read
-            return [*frames, frame + 1]
-        halved = all(abs(2 * side - larger) <= 2 for side, larger in zip(image.size, before, strict=True))
-        if not halved and not image.tag_v2.get(_SUBFILE_TYPE, 0) & 5:
-            frames.append(frame + 1)
-        before = image.size
-    return frames or [1]
-
-
 def read_image(file: IO[bytes], frame: int, wish: Wish) -> Scan:
-    image: Any = _open(file)
-    image.seek(frame - 1)
+    image: Any = open_image(file)
+    if frame > 1:  # a HEIF file opens at its main picture, which need not be its first
+        image.seek(frame - 1)
     size, shrink = image.size, wish.shrink
     check_size(size[0], size[1], wish)
     if image.format == "JPEG2000":
-        if wish.region and image.mode in ("L", "RGB") and (part := read_region(file, wish.region, shrink)):
+        if wish.region and (part := read_region(file, wish.region, shrink)):
             return Scan(flatten(part[0], wish.colour), size, region=part[1])
         while size[0] * size[1] * len(image.getbands()) > _MOST_JPEG_2000_SAMPLES * shrink**2:
             shrink *= 2
@@ -101,6 +87,8 @@ def flatten(image: Image.Image, colour: bool = False) -> Image.Image:
     """Return 8-bit grey or RGB, on white paper."""
     if image.mode.startswith(("I", "F")):
         deep = np.asarray(image)
+        if getattr(image, "tag_v2", {}).get(_PHOTOMETRIC) == _WHITE_IS_ZERO:  # Pillow inverts only 1 to 8 bits
+            deep = deep.max() - deep
         scale = np.float32(255 / max(float(deep.max()), 1e-6))
         return Image.fromarray(
             np.vstack([(rows * scale).clip(0, 255).astype(np.uint8) for rows in np.array_split(deep, 64)])
@@ -116,7 +104,7 @@ def flatten(image: Image.Image, colour: bool = False) -> Image.Image:
     return paper
 
 
-def _open(file: IO[bytes]) -> Image.Image:
+def open_image(file: IO[bytes]) -> Image.Image:
     try:
         return Image.open(file, formats=_FORMATS)
     except UnidentifiedImageError:
@@ -125,7 +113,7 @@ def _open(file: IO[bytes]) -> Image.Image:
 
 def _load_reduced(file: IO[bytes], halvings: int) -> Image.Image:
     """A JPEG 2000 file can be halved only as often as it has levels."""
-    image: Any = _open(file)
+    image: Any = open_image(file)
     image.reduce = halvings
     try:
         image.load()

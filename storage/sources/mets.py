@@ -1,24 +1,27 @@
-"""Read a book's pages and description from METS."""
+"""Read a book's pages from METS."""
 
 import posixpath
+from collections.abc import Container
+from itertools import accumulate, islice
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from storage.books import Page
 from storage.locations import is_web
-from storage.sources.files import Listing
 from storage.sources.images import IMAGE_SUFFIXES
-from storage.sources.markup import Element, text_of
+from storage.sources.markup import Element
 
 _BEST_GROUPS = ("master", "max", "ocr-d-img", "original", "image", "presentation", "default")
 _SMALL_GROUPS = ("thumb", "min")
 _HREF = "{http://www.w3.org/1999/xlink}href"
-_FIELDS = {
-    "title": "titleInfo/title",
-    "year": "originInfo/dateIssued",
-    "language": "languageTerm",
-    "shelf_mark": "shelfLocator",
-}
-_MARC_FIELDS = {"title": "245", "author": "100"}
+
+
+class _Image(NamedTuple):
+    rank: int
+    page: Page
+
+    def preference(self) -> tuple[bool, bool, bool, int]:
+        return self.rank > len(_BEST_GROUPS), bool(self.page.error), is_web(self.page.file), self.rank
 
 
 def is_mets(name: str) -> bool:
@@ -26,54 +29,42 @@ def is_mets(name: str) -> bool:
     return name == "mets.xml" or name.endswith((".mets.xml", "_mets.xml", "-mets.xml"))
 
 
-def mets_pages(root: Element, name: str, listing: Listing, remote: bool) -> tuple[list[Page], set[str]]:
+def mets_pages(root: Element, name: str, listing: Container[str], remote: bool) -> tuple[list[Page], set[str]]:
     """Return each page's best image, and all the files that the METS names. Only names in `listing` are read."""
-    files = {}
+    images = {}
     for entry in root.iterfind(".//{*}fileGrp/{*}file"):
-        href = next((place.get(_HREF) for place in entry.iterfind("{*}FLocat")), None) or ""
-        if entry.get("MIMETYPE", "").startswith("image/") or href.lower().endswith(IMAGE_SUFFIXES):
-            files[entry.get("ID")] = (
-                _rank(entry.getparent().get("USE", "").lower()),
-                _page(href, name, listing, remote),
-            )
+        if entry.get("MIMETYPE", "").startswith("image/") or _href(entry).lower().endswith(IMAGE_SUFFIXES):
+            use = entry.get("USE") or entry.getparent().get("USE", "")
+            images[entry.get("ID")] = _Image(_rank(use.lower()), _page(_href(entry), name, listing, remote))
     maps = sorted(root.iterfind("{*}structMap"), key=lambda entry: entry.get("TYPE", "").lower() != "physical")
-    pages = []
-    for division in sorted((d for m in maps[:1] for d in m.iterfind(".//{*}div")), key=_order):
-        pointers = (node for pointer in division.iterfind("{*}fptr") for node in pointer.iter())
-        choices = [files[node.get("FILEID")] for node in pointers if node.get("FILEID") in files]
-        if choices:
-            pages.append(
-                min(
-                    choices,
-                    key=lambda choice: (
-                        choice[0] > len(_BEST_GROUPS),
-                        bool(choice[1].error),
-                        is_web(choice[1].file),
-                        choice[0],
-                    ),
-                )[1]
-            )
-    return pages, {page.file for _, page in files.values()}
+    return _pages_in(maps[0], images) if maps else [], {image.page.file for image in images.values()}
 
 
-def mets_metadata(root: Element) -> dict[str, str]:
-    record = root.find(".//{*}mods")
-    if record is None:
-        return {
-            field: text.strip(" /,.:")
-            for field, tag in _MARC_FIELDS.items()
-            if (text := text_of(root, f"datafield[@tag='{tag}']/subfield"))
-        }
-    names = sorted(record.iterfind("{*}name"), key=lambda name: text_of(name, "roleTerm") not in ("aut", "author"))
-    authors = [
-        text_of(name, "displayForm") or ", ".join(part.text or "" for part in name.iterfind("{*}namePart"))
-        for name in names
-    ]
-    fields = {field: text_of(record, path) for field, path in _FIELDS.items()} | {"author": "".join(authors[:1])}
-    return {field: value for field, value in fields.items() if value}
+def mets_archive(root: Element, name: str, listing: Container[str]) -> str | None:
+    """HathiTrust's METS lies beside a zip, and names that and the images in it."""
+    entries = root.iterfind(".//{*}fileGrp/{*}file[@MIMETYPE='application/zip']")
+    archives = (_page(_href(entry), name, listing, remote=False) for entry in entries)
+    return next((archive.file for archive in archives if not archive.error), None)
 
 
-def _page(href: str, name: str, listing: Listing, remote: bool) -> Page:
+def _pages_in(division: Element, images: dict[str, _Image]) -> list[Page]:
+    """A division's own images are a page only if nothing within it is one. Else they are the book's cover or logo."""
+    children = division.findall("{*}div")
+    # ORDER counts among siblings, and one that lacks it stays behind the one before.
+    orders = accumulate((child.get("ORDER", "").strip() for child in children), _order, initial=0)
+    ordered = sorted(zip(islice(orders, 1, None), children, strict=True), key=lambda entry: entry[0])
+    if pages := [page for _, child in ordered for page in _pages_in(child, images)]:
+        return pages
+    pointers = (node.get("FILEID") for pointer in division.iterfind("{*}fptr") for node in pointer.iter("{*}*"))
+    choices = [images[pointer] for pointer in pointers if pointer in images]
+    return [min(choices, key=_Image.preference).page] if choices else []
+
+
+def _href(entry: Element) -> str:
+    return next((place.get(_HREF) for place in entry.iterfind("{*}FLocat")), None) or ""
+
+
+def _page(href: str, name: str, listing: Container[str], remote: bool) -> Page:
     if is_web(href):
         return Page(
             href, error="" if remote else "a remote image, fetched only when the METS file is itself the source"
@@ -97,5 +88,5 @@ def _rank(use: str) -> int:
     return _BEST_GROUPS.index(use) if use in _BEST_GROUPS else len(_BEST_GROUPS)
 
 
-def _order(division: Element) -> int:
-    return int(order) if (order := division.get("ORDER", "")).isdecimal() else 0
+def _order(before: int, order: str) -> int:
+    return int(order) if order.lstrip("+-").isdecimal() else before

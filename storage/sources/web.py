@@ -3,17 +3,19 @@
 import ipaddress
 import socket
 import time
+from email.utils import mktime_tz, parsedate_tz
 from functools import cache, lru_cache
 from importlib.metadata import version
 from urllib.parse import urlsplit
 
 import httpx
 
-from bovw.errors import PassingError, UnreadableError
+from bovw.errors import PassingError, StorageError, UnreadableError
 from storage.locations import is_web
 
 REQUESTS_A_SECOND = 4
 _TRIES, _TIMEOUT, _MOST_SECONDS, _MOST_REDIRECTS = 4, 30, 120, 8
+_MOST_PAUSE = 60
 _next_turn: dict[str, float] = {}
 
 
@@ -23,15 +25,24 @@ def fetch(url: str, source: str, most_bytes: int, readers: int = 1) -> bytes:
         try:
             return _follow(url, source, most_bytes, readers)
         except httpx.HTTPStatusError as error:
-            status, asked = error.response.status_code, error.response.headers.get("retry-after", "")
-            cause, pause = f"the server answered {status}", min(int(asked), 60) if asked.isdecimal() else 0
+            status = error.response.status_code
+            cause, pause = f"the server answered {status}", _pause(error.response.headers.get("retry-after", ""))
+            if status in (401, 403):  # about us, and not about the page
+                raise PassingError(cause) from None
             if status < 500 and status not in (408, 429):
                 raise UnreadableError(cause) from None
         except (httpx.TransportError, socket.gaierror) as error:
             cause, pause = f"no answer from the server ({type(error).__name__})", 0
         if attempt + 1 < _TRIES:
             time.sleep(max(pause, 2**attempt / 2))
-    raise PassingError(f"{cause}, {_TRIES} times")
+    raise StorageError(urlsplit(url).netloc, f"{cause}, {_TRIES} times")
+
+
+def _pause(retry_after: str) -> float:
+    """The header holds seconds, or a date."""
+    date = parsedate_tz(retry_after)
+    seconds = mktime_tz(date) - time.time() if date else int(retry_after) if retry_after.isdecimal() else 0
+    return min(seconds, _MOST_PAUSE)
 
 
 def _follow(url: str, source: str, most_bytes: int, readers: int) -> bytes:

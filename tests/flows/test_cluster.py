@@ -45,3 +45,24 @@ def test_a_cluster_under_tls(tmp_path):
     with dask_cluster(tmp_path, 1, options, options) as address:
         library.ingest(write_book(tmp_path / "book", "tiger"), cluster=address, tls_ca=cert, tls_cert=cert, tls_key=key)
     assert found(library, "tiger") == [("book", 1)]
+
+
+def test_keys_may_hold_what_urls_may_not(ingest, minio, tmp_path):
+    prefix, page = "scans #1?%20", (write_book(tmp_path, "elephant") / "1.png").read_bytes()
+    Store(minio).write(f"{prefix}/a%20b #?/1%41#?.png", page)
+    assert (tmp_path / "minio/data" / minio[5:] / prefix / "a%20b #?/1%41#?.png").exists()
+    library = ingest(f"{minio}/{prefix}", index=f"{minio}/index#?%20")
+    assert found(library, "elephant") == [("a%20b #?", 1)]
+    assert library.page("a%20b #?", 1).size == (760, 520)
+
+
+def test_the_latency_probe_downloads_no_earlier_shard(ingest, minio, tmp_path, monkeypatch):
+    write_book(tmp_path / "scans/a", "tiger", "tiger")
+    (first,) = ingest(tmp_path / "scans", index=f"{minio}/index").shelf.snapshot.shards
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    write_book(tmp_path / "scans/b", "tiger")
+    library = ingest(tmp_path / "scans", index=f"{minio}/index")
+    assert {shard.name for shard in (tmp_path / "cache").glob("*/*/shards/*")} == set(library.shelf.snapshot.shards) - {
+        first
+    }
+    assert (library.report.latency.shards, library.report.latency.words) == (1, library.report.words)

@@ -1,11 +1,9 @@
-import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from PIL import Image
 
-from bovw.errors import WordspotError
 from storage.health import reasons_to_reindex
 from tests.support import FILLER, books_of, found, places, press, printed, write_book
 from wordspot import Library
@@ -52,8 +50,7 @@ def test_a_source_can_move_or_go_missing_and_lose_nothing(ingest, tmp_path):
     assert (library.report.pages, found(library, "tiger")) == (0, [("a", 1), ("b", 1)])
     assert library.page("a", 1).size == (760, 520)
     shutil.rmtree(tmp_path / "new/a")
-    with pytest.raises(WordspotError, match="no page images"):
-        ingest(tmp_path / "new")
+    assert "no page images" in ingest(tmp_path / "new").report.failed_sources[0].cause
     assert library.status()["books"] == 2
 
 
@@ -109,11 +106,13 @@ def test_a_stopped_run_resumes_from_its_finished_pages(ingest, tmp_path):
 
     with pytest.raises(Stop):
         ingest(book, progress=stop)
-    # The same size and time, so only the kept work can still know the page.
-    times = (book / "2.png").stat()
-    (book / "2.png").write_bytes(bytes(times.st_size))
-    os.utime(book / "2.png", ns=(times.st_atime_ns, times.st_mtime_ns))
-    assert found(ingest(book), "elephant") == [("book", 2)]
+    kept = {file: file.stat().st_mtime_ns for file in (tmp_path / "index").glob("work/*")}
+
+    def still_kept(stage, done, total):
+        assert {file: file.stat().st_mtime_ns for file in kept} == kept
+
+    assert len(kept) == 2
+    assert found(ingest(book, progress=still_kept), "elephant") == [("book", 2)]
     assert not list((tmp_path / "index").glob("work/*"))
 
 

@@ -1,7 +1,9 @@
+import os
 import subprocess
 from contextlib import suppress
 
 import httpx
+import psutil
 
 from tests.support import WORDSPOT, eventually, found, free_port, running, write_book
 from wordspot import Library
@@ -44,3 +46,48 @@ def test_a_cron_schedule_ingests_and_reports_to_prefect(cluster, tmp_path):
 
         subprocess.run(["env", f"PREFECT_API_URL={api}", WORDSPOT, "reindex"], cwd=tmp_path, check=True)
         assert completed("wordspot-reindex")
+
+
+def test_a_schedule_that_is_killed_in_a_run_finishes_it_when_started_again(cluster, tmp_path):
+    """Only the schedule's own process and its run are killed, so its Prefect server must end by itself."""
+    write_book(tmp_path / "scans/first", "tiger")
+    library = Library(tmp_path / "index")
+    library.ingest(tmp_path / "scans", cluster=cluster)
+    write_book(tmp_path / "scans/second", "elephant")
+    os.mkfifo(tmp_path / "books.csv")  # the run waits here, to be killed
+    port, env = free_port(), {"PREFECT_HOME": str(tmp_path / "prefect"), "PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+    command = [WORDSPOT, "schedule", "scans", "--index", "index", "--cluster", cluster, "--metadata", "books.csv"]
+    command += [
+        "--settle-minutes",
+        0,
+        "--prefect-port",
+        port,
+        "--ingest-cron",
+        "0 0 1 1 *",
+        "--reindex-cron",
+        "0 0 1 1 *",
+    ]
+
+    def listed(kind):
+        with suppress(httpx.HTTPError):
+            return httpx.post(f"http://127.0.0.1:{port}/api/{kind}/filter").raise_for_status().json()
+        return []
+
+    with running(*command, cwd=tmp_path, env=env) as schedule:
+        (nightly,) = eventually(
+            lambda: [d for d in listed("deployments") if d["entrypoint"].endswith("ingest")], pause=0.5
+        )
+        httpx.post(
+            f"http://127.0.0.1:{port}/api/deployments/{nightly['id']}/create_flow_run", json={}
+        ).raise_for_status()
+        eventually(lambda: library.status()["running"], pause=0.5)
+        family = [psutil.Process(schedule.pid), *psutil.Process(schedule.pid).children(recursive=True)]
+        for process in [process for process in family if "flows.prefect_server" not in process.cmdline()]:
+            process.kill()
+        (tmp_path / "books.csv").unlink()
+        (tmp_path / "books.csv").write_text("book,title\nsecond,Elephants")
+        with running(*command, cwd=tmp_path, env=env):
+            ended = {"CRASHED", "COMPLETED"}
+            eventually(lambda: ended <= {run["state_type"] for run in listed("flow_runs")}, seconds=300, pause=1)
+    assert found(Library(tmp_path / "index"), "elephant") == [("second", 1)]
+    assert library.status()["last_runs"]["ingest"]["result"] == "done"

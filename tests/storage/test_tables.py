@@ -53,13 +53,50 @@ def test_a_bad_table_of_boxes_is_refused_by_line(tmp_path, content, message):
 
 def test_years_and_headings_survive_a_spreadsheet(tmp_path):
     (tmp_path / "m.csv").write_text('Book;Shelf Mark;Year;Access\na;B 12;"1,784.00";Hidden\n')
-    cells = read_metadata_table(tmp_path / "m.csv")[0].cells
-    assert cells == {"book": "a", "shelf_mark": "B 12", "year": "1784", "access": "hidden"}
+    (row,) = read_metadata_table(tmp_path / "m.csv")
+    assert (row.book, row.access, row.fields) == ("a", "hidden", {"shelf_mark": "B 12", "year": "1784"})
 
 
 def test_names_keep_their_spaces_and_fields_lose_the_spare_ones(tmp_path):
     (tmp_path / "m.csv").write_text("book,source,title\na  b,c\xa0d,e  f\n")
-    assert read_metadata_table(tmp_path / "m.csv")[0].cells == {"book": "a  b", "source": "c\xa0d", "title": "e f"}
+    (row,) = read_metadata_table(tmp_path / "m.csv")
+    assert (row.book, row.source, row.fields) == ("a  b", "c\xa0d", {"title": "e f"})
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "book,Access level\na,Hidden",
+        "book;ACCESS (public)\na; hidden ",
+        "book,visibility\na,hidden\nb,open",
+        "book,access,access\na,hidden,open",
+        "book,access,Access status\na,,hidden",
+        'book,title,access\na,"An open quote,hidden\nb,Other,open',
+        'book,access,note\na,hidden,"two\nlines"',
+        "book,access,Access URL,Accession\na,hidden,https://example.org,12",
+    ],
+)
+def test_a_restriction_is_read_however_it_is_headed(tmp_path, table):
+    (tmp_path / "m.csv").write_text(table)
+    row = read_metadata_table(tmp_path / "m.csv")[0]
+    assert (row.book, row.access) == ("a", "hidden")
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("book,title,access\nb,B,open\na,hidden", "line 3 has 2 cells"),
+        ("book,title,access\na,hidden,", "line 2 has a restriction outside"),
+        ('book,title,access\nb,"B,open\na,A,hidden\nc,C",open', "line 2 has a quote"),
+        ('book,access,title\nb,open,"B\na,hidden,A"', "line 2 has a quote"),
+        ("book,access\na,secret", "line 2: access is 'secret'"),
+        ("book,access,book\na,hidden,b", "line 2 has two columns"),
+    ],
+)
+def test_a_table_that_may_be_misread_is_refused_by_line(tmp_path, table, message):
+    (tmp_path / "m.csv").write_text(table)
+    with pytest.raises(BadCallError, match=message):
+        read_metadata_table(tmp_path / "m.csv")
 
 
 @pytest.mark.parametrize(
@@ -73,10 +110,10 @@ def test_filters(text, value, holds):
 
 @pytest.mark.parametrize(("text", "number"), [("1311", 1311), ("1\xa0311", 1311), ("12,6", 13), ("1311.000", 1311)])
 def test_numbers_as_spreadsheets_write_them(text, number):
-    assert Row("here", {"x": text}).whole_number("x") == number
+    assert Row("here", ["x"], [text]).whole_number("x") == number
 
 
 @pytest.mark.parametrize("text", ["1.311", "1,311"])
 def test_a_point_that_may_part_thousands_is_refused(text):
     with pytest.raises(BadCallError, match="two ways"):
-        Row("here", {"x": text}).whole_number("x")
+        Row("here", ["x"], [text]).whole_number("x")

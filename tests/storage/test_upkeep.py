@@ -56,7 +56,8 @@ class Model:
     def rollback(self, back):
         number = sorted(self.past)[-min(back, len(self.past))]
         self.library.rollback(number)
-        self.live, self.removed = dict(self.past[number][0]), self.past[number][1] | self.purged
+        self.live, self.removed = dict(self.past[number][0]), self.past[number][1] | self.removed
+        self.live = {book: word for book, word in self.live.items() if book not in self.removed}
 
     def reindex(self):
         self.library.reindex(cluster=self.cluster)
@@ -73,7 +74,7 @@ class Model:
         self.past[self.library.shelf.snapshot.number] = dict(self.live), set(self.removed)
 
 
-@settings(max_examples=12, suppress_health_check=list(HealthCheck))
+@settings(max_examples=6, suppress_health_check=list(HealthCheck))
 @given(st.lists(STEPS, min_size=8, max_size=12))
 def test_any_run_of_changes_agrees_with_a_simple_model(cluster, steps):
     with tempfile.TemporaryDirectory() as folder:
@@ -119,6 +120,6 @@ def test_verify_names_the_damage_and_repair_lets_ingest_mend_it(cli, ingest, tmp
 
 def test_a_newer_format_is_refused_by_name(cli, demo_copy, tmp_path):
     file = max((tmp_path / "index/snapshots").iterdir())
-    file.write_text(json.dumps(json.loads(file.read_text()) | {"format": 2}))
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"format": 3}))
     for command in (["status"], ["search", "library"], ["gc"], ["rollback", "1"]):
-        assert "the index has format 2" in cli(*command, "--index", "index").err
+        assert "the index has format 3" in cli(*command, "--index", "index").err

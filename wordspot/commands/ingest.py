@@ -29,7 +29,7 @@ def run(options: argparse.Namespace) -> int:
     with progress_bars() as progress:
         report = library.ingest(*options.sources, progress=progress, **flow_options(options))
     print_report("Indexed", report)
-    return PARTLY_DONE if report.failed or report.held else 0
+    return PARTLY_DONE if report.causes() else 0
 
 
 def print_report(verb: str, report: Report) -> None:
@@ -40,6 +40,8 @@ def print_report(verb: str, report: Report) -> None:
     ]
     parts += [f"{counted(report.unchanged, 'book')} unchanged"] * bool(report.unchanged)
     parts += [f"{counted(len(report.failed), 'page')} failed"] * bool(report.failed)
+    parts += [f"{counted(len(report.failed_sources), 'source')} failed"] * bool(report.failed_sources)
+    parts += [f"{counted(len(report.held_back), 'book')} held back"] * bool(report.held_back)
     print("; ".join(parts) + f". Snapshot {report.snapshot} is live." * bool(report.snapshot))
 
 

@@ -61,6 +61,7 @@ def add_sources(parser: argparse.ArgumentParser, settle_minutes: int) -> None:
     parser.add_argument(
         "--metadata", metavar="FILE", help="a table of books: book, title, author, year, access and so on"
     )
+    add_default_access(parser)
     parser.add_argument("--detect", action="store_true", help="these are photographs: detect their text first")
     parser.add_argument("--strict", action="store_true", help="commit nothing if any page fails")
     parser.add_argument(
@@ -69,6 +70,14 @@ def add_sources(parser: argparse.ArgumentParser, settle_minutes: int) -> None:
         default=settle_minutes,
         metavar="N",
         help="leave books changed this recently for the next run (default: %(default)s)",
+    )
+
+
+def add_default_access(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--default-access",
+        metavar="ACCESS",
+        help="open, snippets or hidden, for books that no row names; the index keeps it (at first: open)",
     )
 
 

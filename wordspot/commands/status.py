@@ -1,4 +1,4 @@
-"""Say what an index holds, and which pages failed."""
+"""Say what an index holds, how its last runs ended, and which pages failed."""
 
 import argparse
 import json
@@ -23,12 +23,26 @@ def run(options: argparse.Namespace) -> int:
     print(f"Snapshot {status['snapshot']} of {status['time']}, method {status['method']}")
     counts = [counted(status[f"{noun}s"], noun) for noun in ("book", "page", "word", "shard")]
     print(f"{', '.join(counts)}, {status['bytes'] / 1e6:,.1f} MB")
+    for kind, last in status["last_runs"].items():
+        print(
+            plain(f"last {kind}: {last['result']} at {last['time']}" + f": {last['message']}" * bool(last["message"]))
+        )
+    for kind in status["running"]:
+        print(f"running: {kind}")
+    if status["default_access"] != "open":
+        print(f"books that no row names have the access {status['default_access']}")
     for page in status["failed"]:
         print(plain(f"failed: {page['file']} (page {page['page']} of {page['book']}): {page['cause']}"))
     for book in status["held"]:
         print(plain(f"held: the new {book} has fewer readable pages; `wordspot accept` takes it"))
     for book in status["removed"]:
         print(plain(f"removed: {book}"))
+    for copy in status["copies"]:
+        print(
+            plain(f"copy: {copy['book']} in {copy['source']} is a copy of {copy['copy_of']}, and counts as that book")
+        )
+    for book in status["inherited"]:
+        print(plain(f"restricted: {book['message']}"))
     for reason in status["reindex_due"]:
         print(f"a reindex is due: {reason}")
     if options.books:

@@ -3,7 +3,8 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from wordspot.commands.options import add_index, amount, positive
+from bovw.errors import BadCallError
+from wordspot.commands.options import add_default_access, add_index, amount, positive
 from wordspot.commands.terminal import PARTLY_DONE, counted, plain, say
 
 if TYPE_CHECKING:
@@ -20,7 +21,8 @@ def add_commands(commands: Any) -> None:
     for run in (remove, restore, accept):
         parsers[run].add_argument("book", metavar="BOOK")
         parsers[run].add_argument("--source", help="where two sources hold a book of this name")
-    parsers[metadata].add_argument("table", metavar="FILE", help="with the column book, and any others")
+    parsers[metadata].add_argument("table", nargs="?", metavar="FILE", help="with the column book, and any others")
+    add_default_access(parsers[metadata])
     parsers[remove].add_argument("--purge", action="store_true", help="erase it from every snapshot, for good")
     parsers[rollback].add_argument("snapshot", type=positive, metavar="SNAPSHOT")
     parsers[verify].add_argument("--repair", action="store_true", help="drop damaged shards, for ingest to read again")
@@ -30,7 +32,9 @@ def add_commands(commands: Any) -> None:
 
 def metadata(library: Library, options: argparse.Namespace) -> int:
     """Set books' titles, authors, years, access and so on from a table."""
-    strays = library.describe(options.table)
+    if not (options.table or options.default_access):
+        raise BadCallError("name a table, or give --default-access")
+    strays = library.describe(options.table, options.default_access)
     for stray in strays:
         say(f"wordspot: {stray}")
     _done("The metadata is set", library.shelf.snapshot)
@@ -45,8 +49,9 @@ def remove(library: Library, options: argparse.Namespace) -> int:
 
 def restore(library: Library, options: argparse.Namespace) -> int:
     """Let a removed book back in."""
+    before = len(library.books())
     snapshot = library.restore(options.book, options.source)
-    is_back = library.shelf.named(options.book, options.source)
+    is_back = len(library.books()) > before
     return _done(f"{options.book} is back" if is_back else f"The next ingest brings {options.book} back", snapshot)
 
 
@@ -65,8 +70,9 @@ def history(library: Library, options: argparse.Namespace) -> int:
 
 
 def rollback(library: Library, options: argparse.Namespace) -> int:
-    """Make an earlier snapshot live again."""
-    return _done(f"Back to snapshot {options.snapshot}", library.rollback(options.snapshot))
+    """Make an earlier snapshot's content live again. Hidden and removed books stay so."""
+    snapshot = library.rollback(options.snapshot)
+    return _done(f"Back to snapshot {snapshot.note.removeprefix('rollback to ')}", snapshot)
 
 
 def verify(library: Library, options: argparse.Namespace) -> int:

@@ -70,10 +70,7 @@ def pages(context: Context, book: str) -> list[PageModel]:
 async def cut_out(context: Context, hit: str, confident: bool = True) -> Response:
     """Show a hit in its line."""
     leaf, box = redeem(context.shelf, hit)
-    volume, size = leaf.volume, (leaf.record.width, leaf.record.height)
-    return await context.picture(
-        partial(draw_hit, volume.location, leaf.record, volume.book.version, size, box, confident)
-    )
+    return await context.picture(partial(draw_hit, leaf, box, confident))
 
 
 def _book(context: Context, volume: Volume) -> BookModel:

@@ -10,7 +10,7 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, HTTPException, Request, Response
 from PIL import Image
 
-from bovw.errors import ShardLostError, WordspotError
+from bovw.errors import ScanChangedError, ShardLostError, WordspotError
 from wordspot.answers import Answer
 from wordspot.library import Library
 from wordspot.server.door import Door
@@ -48,6 +48,8 @@ class _Context:
 
         try:
             content = await to_thread.run_sync(encoded, limiter=self.service.painters)
+        except ScanChangedError as error:
+            raise HTTPException(404, str(error)) from None
         except WordspotError:  # its message would name a path of this machine
             raise HTTPException(404, "the scan of this page is missing or can't be read") from None
         return Response(content, media_type=f"image/{form.lower()}", headers={"cache-control": "private, max-age=600"})

@@ -60,7 +60,7 @@ async def image(
     wanted = _size(size, *box[2:])
 
     def draw() -> Image.Image:
-        picture = draw_region(leaf.volume.location, leaf.record, leaf.volume.book.version, box, wanted)
+        picture = draw_region(leaf, box, wanted)
         return picture.convert("L") if quality == "gray" else picture
 
     return await context.picture(draw, "JPEG" if form == "jpg" else "PNG")

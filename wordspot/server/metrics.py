@@ -1,7 +1,10 @@
 """What the server counts, for Prometheus."""
 
+from datetime import datetime
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from storage.runs import CAUSES, DONE, FAILED, PARTIAL, Run
 from wordspot.answers import Answer
 
 _BUCKETS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5)
@@ -12,8 +15,8 @@ class Metrics:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
 
-        def gauge(name: str, meaning: str) -> Gauge:
-            return Gauge(f"wordspot_{name}", meaning, registry=registry)
+        def gauge(name: str, meaning: str, *labels: str) -> Gauge:
+            return Gauge(f"wordspot_{name}", meaning, labels, registry=registry)
 
         def histogram(name: str, meaning: str, *labels: str) -> Histogram:
             return Histogram(f"wordspot_{name}_seconds", meaning, labels, registry=registry, buckets=_BUCKETS)
@@ -27,6 +30,16 @@ class Metrics:
         self.snapshot = gauge("snapshot", "The number of the snapshot being served")
         self.stale = gauge("snapshot_stale", "1 while the latest snapshot can't be taken up")
         self.ingested = gauge("last_ingest_timestamp_seconds", "When an ingest last ran to its end")
+        self._run_time = gauge("last_run_timestamp_seconds", "When the last run of a kind ended", "kind")
+        self._run_result = gauge("last_run_result", "1 for how the last run of a kind ended", "kind", "result")
+        self._run_cause = gauge("last_run_cause", "1 for each reason why it was not wholly done", "kind", "cause")
+
+    def show_run(self, run: Run) -> None:
+        self._run_time.labels(run.kind).set(datetime.fromisoformat(run.time).timestamp())
+        for result in (DONE, PARTIAL, FAILED):
+            self._run_result.labels(run.kind, result).set(result == run.result)
+        for cause in CAUSES:
+            self._run_cause.labels(run.kind, cause).set(cause in run.causes)
 
     def observe(self, kind: str, answer: Answer) -> None:
         self._searches.labels(kind).observe(answer.ms / 1000)

@@ -1,6 +1,5 @@
 """The search API."""
 
-from collections import Counter
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -8,18 +7,15 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
 
 from bovw.query import Want
-from wordspot.answers import Hit
 from wordspot.requests import parse
 from wordspot.server.context import Context
 from wordspot.server.models import MOST_HITS, AnswerModel, Options, Posted, QueryString
+from wordspot.server.snippets import within_snippets
 from wordspot.server.tickets import redeem, ticket_for
-from wordspot.shelf import Shelf
 
 MOST_UPLOAD = 20_000_000
 _MOST_EXPORTED = 200_000
 _LESS_LIKELY = 24
-_MOST_SNIPPETS = 20
-"""Of one book in one answer, so that a wildcard can't read it out."""
 _BODIES = {
     "application/json": {"schema": Posted.model_json_schema()},
     "image/*": {"schema": {"type": "string", "format": "binary"}},
@@ -69,7 +65,7 @@ def _answer(context: Context, options: Options, query: dict[str, Any], number: A
         top=Want(0, _MOST_EXPORTED) if options.format == "csv" else want,
         whole=options.format == "csv",
     )
-    hits = _within_snippets(shelf, answer.hits)
+    hits = within_snippets(shelf, answer.hits)
     if options.order == "reading":
         hits.sort(key=lambda hit: (not hit.confident, hit.order))
     if options.format == "csv":
@@ -87,15 +83,6 @@ def _answer(context: Context, options: Options, query: dict[str, Any], number: A
     ]
     extras = {"id": number, "counts": answer.counts(), "next_offset": end if more else None, "hits": page}
     return JSONResponse(replace(answer, hits=[]).to_json() | extras)
-
-
-def _within_snippets(shelf: Shelf, hits: list[Hit]) -> list[Hit]:
-    shown, kept = Counter[str](), []
-    for hit in hits:
-        shown[hit.book_id] += shelf.volumes[hit.book_id].access != "open"
-        if shown[hit.book_id] <= _MOST_SNIPPETS:
-            kept.append(hit)
-    return kept
 
 
 async def _body(request: Request) -> bytes:

@@ -1,22 +1,29 @@
 """For operators: health, readiness, metrics, and latency against the size of the library."""
 
+import html
 from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from itertools import chain, islice
 
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import HTMLResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from bovw.errors import WordspotError
-from storage.latency import latency_history
+from storage.latency import Latency, latency_history
+from storage.runs import CAUSES, DONE, KINDS, PARTIAL, Run, last_run, recent_runs
 from wordspot.latency import HEADINGS, cells_of, plot_latency
 from wordspot.server.context import Context
+from wordspot.shelf import Shelf
 
 _LISTED_PROBES = 30
 _STATUS_PAGE = """<!doctype html><html lang="en"><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1"><meta name="color-scheme" content="light dark">
 <title>Status · wordspot</title><link rel="icon" href="static/icon.svg"><link rel="stylesheet" href="static/room.css">
 <header class="top"><h1><a href="./">wordspot</a></h1></header>
-<main id="report"><h2>Latency against size</h2><p>Snapshot {snapshot}. {state}</p>
+<main id="report"><h2>Last runs</h2>{runs}
+<h2>Latency against size</h2><p>Snapshot {snapshot}. {state}</p>
 <img src="status/latency.svg" alt="Search latency against words in the library; the table has the figures">
 <div tabindex="0" role="region" aria-label="Probes"><table><tr>{headings}</tr>{rows}</table></div></main></html>"""
 
@@ -45,18 +52,26 @@ def metrics(context: Context) -> Response:
     gauges.missing.set(len(shelf.fleet.missing()))
     gauges.snapshot.set(shelf.snapshot.number)
     with suppress(WordspotError):  # the other figures matter most when the store is away
-        for probe in latency_history(shelf.catalogue.store, "ingest", last=1):
-            gauges.ingested.set(probe.time.timestamp())
+        store = shelf.catalogue.store
+        for run in filter(None, (last_run(store, kind) for kind in KINDS)):
+            gauges.show_run(run)
+        ends = (
+            datetime.fromisoformat(run.time) for run in recent_runs(store, "ingest") if run.result in (DONE, PARTIAL)
+        )
+        for end in islice(chain(ends, (probe.time for probe in latency_history(store, "ingest", last=1))), 1):
+            gauges.ingested.set(end.timestamp())
     return Response(generate_latest(gauges.registry), media_type=CONTENT_TYPE_LATEST)
 
 
 @router.get("/status", include_in_schema=False)
 def status_page(context: Context) -> Response:
-    probes = latency_history(context.shelf.catalogue.store, last=_LISTED_PROBES)[::-1]
+    probes, store = _shown_probes(context.shelf, _LISTED_PROBES)[::-1], context.shelf.catalogue.store
+    runs = (_describe(context.shelf, run) for kind in KINDS if (run := last_run(store, kind)))
     return HTMLResponse(
         _STATUS_PAGE.format(
             snapshot=context.shelf.snapshot.number,
             state=f"{_problem(context) or 'all shards answer'}.".capitalize(),
+            runs="".join(f"<p>{html.escape(run)}</p>" for run in runs) or "<p>None is recorded.</p>",
             headings="".join(f"<th>{heading}</th>" for heading in HEADINGS),
             rows="".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells_of(probe))}</tr>" for probe in probes),
         )
@@ -65,7 +80,24 @@ def status_page(context: Context) -> Response:
 
 @router.get("/status/latency.svg", include_in_schema=False)
 def latency_plot(context: Context) -> Response:
-    return Response(plot_latency(latency_history(context.shelf.catalogue.store), "svg"), media_type="image/svg+xml")
+    return Response(plot_latency(_shown_probes(context.shelf), "svg"), media_type="image/svg+xml")
+
+
+def _shown_probes(shelf: Shelf, last: int = 0) -> list[Latency]:
+    """Take out as many words as are hidden now, and their share of the bytes."""
+    shown = sum(volume.book.words for volume in shelf.volumes.values())
+    hidden, probes = shelf.catalogue.words - shown, []
+    for probe in latency_history(shelf.catalogue.store, last=last):
+        words = max(0, min(probe.words - hidden, shown)) if hidden else probe.words
+        probes.append(replace(probe, words=words, bytes=probe.bytes * words // max(probe.words, 1)))
+    return probes
+
+
+def _describe(shelf: Shelf, run: Run) -> str:
+    """The full message may name paths and hidden books, so it is left to `wordspot status`."""
+    sources = sorted({volume.book.source for volume in shelf.volumes.values()}.intersection(run.sources))
+    causes = (CAUSES[cause] + f" ({', '.join(sources)})" * bool(cause == "source" and sources) for cause in run.causes)
+    return f"{run.kind.capitalize()} of {run.time}: {': '.join([run.result, *filter(None, ['; '.join(causes)])])}."
 
 
 def _problem(context: Context) -> str:

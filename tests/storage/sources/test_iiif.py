@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from fastapi.testclient import TestClient
 
-from bovw.errors import PassingError
+from bovw.errors import StorageError
 from storage.sources import web
 from storage.sources.iiif import read_manifest
 from tests.support import found, printed, shared
@@ -72,7 +72,7 @@ def test_requests_wait_their_turn_and_time_out(site, monkeypatch):
     monkeypatch.setattr(web, "_client", lambda: web.httpx.Client(timeout=0.1))
     monkeypatch.setattr(web, "time", type("Clock", (), {"sleep": pauses.append, "monotonic": lambda: 1e9}))
     monkeypatch.setattr(web, "_next_turn", {})
-    with pytest.raises(PassingError, match=r"ReadTimeout\), 4 times"):
+    with pytest.raises(StorageError, match=r"ReadTimeout\), 4 times"):
         web.fetch(f"{url}/slow", url, 100)
     assert len(asked) == 4
     assert pauses == [0, 0.5, 0.25, 1, 0.25, 2, 0.25]
@@ -81,3 +81,45 @@ def test_requests_wait_their_turn_and_time_out(site, monkeypatch):
 @pytest.mark.parametrize(("name", "pages"), [("v3-book", 5), ("v3-newspaper", 2), ("v2-biblissima", 22)])
 def test_real_manifests(name, pages):
     assert len(read_manifest(shared("data/formats/iiif", f"{name}.json").read_bytes())[0]) == pages
+
+
+LOGIN = {"@id": "https://x/login", "@type": "AuthCookieService1", "profile": "http://iiif.io/api/auth/1/login"}
+THREE = {"id": "https://x/i", "type": "ImageService3", "profile": "level1"}
+TWO = {"@id": "https://x/i", "profile": ["http://iiif.io/api/image/2/level1.json", {"formats": ["png"]}]}
+
+
+@pytest.mark.parametrize(
+    ("body", "url"),
+    [
+        ({"service": [THREE]}, "i/full/max/0/default.jpg"),
+        ({"service": [{"id": "https://x/i", "profile": "level2"}]}, "i/full/max/0/default.jpg"),
+        ({"service": [THREE | {"type": "ImageService2"}]}, "i/full/full/0/default.jpg"),
+        ({"service": TWO}, "i/full/full/0/default.jpg"),
+        ({"service": TWO | {"profile": "http://iiif.io/api/image/1/level1.json"}}, "i/full/full/0/native.jpg"),
+        ({"service": [LOGIN, THREE]}, "i/full/max/0/default.jpg"),
+        ({"id": "https://x/1.jpg", "service": [LOGIN]}, "1.jpg"),
+        ({"type": "SpecificResource", "id": "urn:part", "source": "https://x/1.jpg"}, "1.jpg"),
+        (
+            {
+                "type": "SpecificResource",
+                "source": {"service": [THREE]},
+                "selector": {"region": "1,2,3,4", "rotation": "90"},
+            },
+            "i/1,2,3,4/max/90/default.jpg",
+        ),
+    ],
+)
+def test_the_image_is_asked_for_as_its_service_requires(body, url):
+    assert read_manifest(json.dumps(manifest(3, [body])).encode())[0][0].file == f"https://x/{url}"
+
+
+@pytest.mark.parametrize(("version", "key"), [(2, "license"), (3, "rights")])
+def test_rights_are_kept(version, key):
+    rights = "http://rightsstatements.org/vocab/InC/1.0/"
+    assert read_manifest(json.dumps(manifest(version, []) | {key: rights}).encode())[1]["rights"] == rights
+
+
+def test_retry_after_is_seconds_or_a_date(monkeypatch):
+    monkeypatch.setattr(web.time, "time", lambda: 784111777 - 12)
+    headers = ("7", "Sun, 06 Nov 1994 08:49:37 GMT", "Mon, 07 Nov 1994 08:49:37 GMT", "soon")
+    assert [web._pause(header) for header in headers] == [7, 12, 60, 0]

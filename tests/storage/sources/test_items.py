@@ -70,7 +70,7 @@ def test_archives_tiffs_pdfs_and_mets_are_searched_by_page(ingest, tmp_path):
             "comic.cbz": zipped({"../../10.png": encoded("elephant"), "9.png": encoded()}),
             "workspace/mets.xml": mets("img/a.png", "img/b.png"),
             "workspace/img/a.png": encoded("elephant"),
-            "workspace/img/b.png": encoded(),
+            "workspace/img/b.png": encoded(form="BMP"),
         },
     )
     for name in ("two.tif", "two.pdf"):
@@ -104,3 +104,74 @@ def test_two_sources_with_a_vol1_stay_two_books(ingest, tmp_path):
 def test_a_name_that_is_not_utf8_is_read(ingest, tmp_path):
     write_book(tmp_path / "scans" / os.fsdecode(b"caf\xe9"), "elephant")
     assert all(ingest(tmp_path / "scans").search("elephant", top=1).pictures())
+
+
+@pytest.mark.parametrize("forms", ["_jp2 _tif _jpg", "_tif _jpg", "_jpg"])
+def test_the_internet_archives_derivatives_are_no_further_books(tmp_path, forms):
+    best, *_ = worse = forms.split()
+    files = {f"b{form}.zip": zipped({"1.png": b""}) for form in (*worse, "_flippy")}
+    lay_out(tmp_path, files | dict.fromkeys(["b.thumbs/b_000001.jpg", "b.pdf", "b_bw.pdf", "b.gif"], b""))
+    assert shelved(tmp_path) == {f"b{best}.zip": ["1.png"]}
+
+
+def test_every_file_among_the_pages_that_is_not_read_is_named(ingest, tmp_path):
+    lay_out(
+        write_book(tmp_path / "scans/book", "tiger"),
+        {"2.jxl": b"", "3": b"", "4.xyz": b"", "1.txt": b"", "Thumbs.db": b""},
+    )
+    lay_out(tmp_path / "scans", {"other.zip": zipped({"1.png": encoded(), "2.pcx": b""})})
+    named = {note.removeprefix("passed over ").partition(":")[0] for note in ingest(tmp_path / "scans").report.notes}
+    assert named == {"book/2.jxl", "book/3", "book/4.xyz", "book/1.txt", "other.zip/2.pcx"}
+
+
+def described(folder, records="", groups="", divisions="", files=("a.png", "b.png", "c.png", "d.png")):
+    listed = "".join(f'<file ID="{name[0]}"><FLocat x:href="{name}"/></file>' for name in files)
+    (
+        folder / "b.mets.xml"
+    ).write_text(f"""<mets xmlns="http://www.loc.gov/METS/" xmlns:x="http://www.w3.org/1999/xlink">{records}
+    <fileSec><fileGrp>{listed}</fileGrp>{groups}</fileSec><structMap TYPE="physical">{divisions}</structMap></mets>""")
+    (item,) = find_items(str(folder))
+    return open_item(str(folder), item)[0]
+
+
+def division(file, order="", inner=""):
+    return f'<div ORDER="{order}">{f"<fptr FILEID={file!r}/>" * bool(file)}{inner}</div>'
+
+
+def test_mets_order_counts_among_siblings_and_a_cover_image_is_no_page(tmp_path):
+    lay_out(tmp_path, dict.fromkeys(["a.png", "b.png", "c.png", "d.png"], b""))
+    parts = division("", 2, division("d", 2) + division("c", " 1")) + division("", 1, division("a", 9) + division("b"))
+    assert [page.file for page in described(tmp_path, divisions=division("d", "", parts)).pages] == [
+        "a.png",
+        "b.png",
+        "c.png",
+        "d.png",
+    ]
+
+
+def test_mods_describes_the_book_and_not_its_series_or_its_scan(tmp_path):
+    record = """<dmdSec><mods><relatedItem type="series"><titleInfo><title>Series</title></titleInfo>
+    <originInfo><dateIssued>1600</dateIssued></originInfo><language><languageTerm>lat</languageTerm></language></relatedItem>
+    <originInfo eventType="digitization"><dateIssued>2015</dateIssued></originInfo>
+    <originInfo><dateIssued>1784</dateIssued></originInfo><titleInfo><title>Tigers</title></titleInfo>
+    <location><holdingSimple><shelfLocator>B 12</shelfLocator></holdingSimple></location>
+    <accessCondition>In copyright</accessCondition></mods></dmdSec>"""
+    book = described(lay_out(tmp_path, {"a.png": b""}), record, divisions=division("a"))
+    assert book.metadata == {"title": "Tigers", "year": "1784", "shelf_mark": "B 12", "rights": "In copyright"}
+
+
+def test_a_hathitrust_package_is_its_zip_in_the_order_and_with_the_record_of_its_mets(tmp_path):
+    lay_out(tmp_path, {"b.zip": zipped(dict.fromkeys(["b/a.png", "b/b.png", "b/a.txt"], b""))})
+    record = """<dmdSec><record><datafield tag="245"><subfield code="6">880-01</subfield>
+    <subfield code="a">Tigers :</subfield>
+    <subfield code="b">a history /</subfield></datafield>
+    <datafield tag="260"><subfield code="c">[1784]</subfield></datafield>
+    </record></dmdSec>"""
+    archive = '<fileGrp USE="zip archive"><file MIMETYPE="application/zip"><FLocat x:href="b.zip"/></file></fileGrp>'
+    book = described(tmp_path, record, archive, division("a", 2) + division("b", 1) + division("c", 3))
+    assert (book.path, book.metadata) == ("b.zip", {"title": "Tigers : a history", "year": "1784"})
+    assert [page.error or page.member for page in book.pages] == [
+        "b/b.png",
+        "b/a.png",
+        "the METS names it, but it is missing",
+    ]
