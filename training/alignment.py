@@ -20,24 +20,20 @@ _MOST_SURPRISE = 2.5
 class Targets(NamedTuple):
     text: Array
     """For each frame, the share of each token and then of each form."""
-    middles: Array
-    """For each label, the mean frame at which it is read, or 0 where its segment could not be aligned."""
     surprises: Array
     """For each segment, the CTC loss."""
 
 
 def align(posteriors: Array, batch: Batch) -> Targets:
     text = np.zeros((len(posteriors), _TOKEN_COUNT + _FORM_COUNT), np.float32)
-    targets = Targets(text, np.zeros(len(batch.tokens)), np.zeros(len(batch.segments)))
+    targets = Targets(text, np.zeros(len(batch.segments)))
     gaps = np.flatnonzero(batch.gaps != IN_SEGMENT)
     text[gaps, batch.gaps[gaps]] = text[gaps, _TOKEN_COUNT + batch.gap_forms[gaps]] = 1
     for number, (first, end, first_token, end_token) in enumerate(batch.segments.tolist()):
         frames, labels = slice(first, end), slice(first_token, end_token)
         if first_token < end_token:
             emissions = _emissions(posteriors[frames], batch.tokens[labels], batch.inked[frames], first)
-            targets.surprises[number] = _share_out(
-                emissions, batch.tokens[labels], first, text[frames], targets.middles[labels]
-            )
+            targets.surprises[number] = _share_out(emissions, batch.tokens[labels], text[frames])
         else:  # an unread script: any letters will do, but no gap
             letters = posteriors[frames] + 1e-9
             letters[:, [_SPACE, _HYPHEN]] = 0
@@ -66,7 +62,7 @@ def _emissions(posteriors: Array, labels: Array, inked: Array, offset: int) -> A
 
 
 @kernel
-def _share_out(emissions: Array, labels: Array, offset: int, targets: Array, middles: Array) -> float:
+def _share_out(emissions: Array, labels: Array, targets: Array) -> float:
     frames, states = emissions.shape
     tokens = np.full(states + 2, _BLANK)
     tokens[1:states:2] = labels[:, 0]
@@ -93,7 +89,6 @@ def _share_out(emissions: Array, labels: Array, offset: int, targets: Array, mid
         return 0.0
     surprise -= np.log(before[-1, -2:].sum())
     weight = min(1.0, _MOST_SURPRISE * len(labels) / max(surprise, 1e-9)) if tokens[1] == _SPACE else 1.0
-    lengths = np.full(len(labels), 1e-9)
     for frame in range(frames):
         shares = before[frame] * after[frame, :states] / (emissions[frame] + 1e-300)
         shares /= shares.sum() + 1e-300
@@ -101,7 +96,4 @@ def _share_out(emissions: Array, labels: Array, offset: int, targets: Array, mid
             targets[frame, tokens[state]] += weight * shares[state]
             if state % 2:
                 targets[frame, _TOKEN_COUNT + labels[state // 2, 1]] += weight * shares[state]
-                middles[state // 2] += shares[state] * (frame + offset)
-                lengths[state // 2] += shares[state]
-    middles /= lengths
     return surprise

@@ -22,21 +22,22 @@ from bovw.alphabet import (
 from bovw.arrays import Array
 from bovw.geometry import FRAME_STEP, STRIP_HEIGHT, inked_frames
 from training.compose import Compositor, Line, Word
-from training.faces import Style
-from training.hands import HandLine, Hands, distort, form_of_gap
+from training.faces import Style, load_styles
+from training.hands import HandLine, distort, form_of_gap, load_hands
 from training.pictures import picture_line
+from training.recipes import Recipe
 from training.wear import wear
 from training.words import is_readable, near_miss, pick_number, pick_word
 
-FRAMES = 6144
-PRINT_END, DRAWN_END = 2304, 3072
-"""Drawn print comes first, then drawn hands, then real ones."""
 IN_SEGMENT = -1
 NO_LABEL = -1
 _TOKEN_NUMBER = {token: number for number, token in enumerate(TOKENS)}
 _SYLLABLE = regex.compile(r"(?:\p{L}\p{M}*?\p{ccc=9}(?=\p{L}))*\X")
 _PICTURE_SHARE = 0.05
 _NEAR_MISS_SHARE = 0.1
+_LINE_FRAMES = 100
+"""About the length of a drawn line."""
+_REAL_TRIES = 80
 _SLACK = 1.5
 """How many frames beyond its syllable's ink a token may be read."""
 
@@ -59,27 +60,22 @@ class Batch:
     """Rows of token, form, and the first and last frame at which it may be read."""
     twins: Array
     """For each drawn frame, where the same spot of the same word stands in its other setting, or -1."""
-    twin_tokens: Array
-    """For each real word that comes again: rows of its first token, its twin's, and their count."""
 
 
-def make_batch(styles: dict[str, Style], hands: Hands, seed: str) -> Batch:
-    rng = Random(seed)
-    builder = _Builder(rng)
-    real = [line for _ in range(40) for line in hands.pick_pair(rng)]
-    for by_hand, end in ((False, PRINT_END), (True, DRAWN_END - 100)):
+def make_batch(recipe: Recipe, seed: str) -> Batch:
+    rng, styles = Random(seed), load_styles()
+    builder = _Builder(rng, recipe.frames)
+    for by_hand, end in ((False, recipe.print_end), (True, recipe.drawn_end - _LINE_FRAMES)):
         choice = [style for style in styles.values() if style.by_hand == by_hand]
         while builder.used < end:
             if rng.random() < _PICTURE_SHARE:
                 picture = picture_line(rng)
                 builder.add_drawn(picture, picture.ink)
             style = rng.choices(choice, [style.share for style in choice])[0]
-            texts = _pick_texts(rng, style)
-            if style.script == "Latin" and rng.random() < 0.3:  # so that a word looks alike in type and by hand
-                texts += [word for line in real[:2] for word in line.words if word.isascii()][:3]
-            builder.add_pair(texts, style, _partner(rng, style, styles))
-    for line in real:
-        if builder.used + (line.cut.end - line.cut.first) // FRAME_STEP < FRAMES:
+            builder.add_pair(_pick_texts(rng, style), style, _partner(rng, style, styles))
+    for _ in range(_REAL_TRIES if recipe.reads_hands else 0):
+        line = load_hands().pick(rng)
+        if builder.used + (line.cut.end - line.cut.first) // FRAME_STEP < recipe.frames:
             builder.add_real(line)
     return builder.finish()
 
@@ -108,20 +104,17 @@ def _pick_texts(rng: Random, style: Style) -> list[str]:
 
 
 class _Builder:
-    def __init__(self, rng: Random) -> None:
-        self.rng, self.used = rng, 0
-        self.strip = np.zeros((STRIP_HEIGHT, FRAMES * FRAME_STEP), np.float32)
-        self.inked = np.zeros(FRAMES, bool)
-        self.gaps = np.full(FRAMES, _TOKEN_NUMBER[SPACE])
-        self.gap_forms = np.full(FRAMES, FORMS.index(SPACE))
-        self.scripts = np.full(FRAMES, NO_LABEL)
-        self.densities = np.full(FRAMES, np.nan, np.float32)
-        self.twins = np.full(FRAMES, -1, np.float32)
+    def __init__(self, rng: Random, frames: int) -> None:
+        self.rng, self.used, self.frames = rng, 0, frames
+        self.strip = np.zeros((STRIP_HEIGHT, frames * FRAME_STEP), np.float32)
+        self.inked = np.zeros(frames, bool)
+        self.gaps = np.full(frames, _TOKEN_NUMBER[SPACE])
+        self.gap_forms = np.full(frames, FORMS.index(SPACE))
+        self.scripts = np.full(frames, NO_LABEL)
+        self.densities = np.full(frames, np.nan, np.float32)
+        self.twins = np.full(frames, -1, np.float32)
         self.segments: list[tuple[int, int, int, int]] = []
         self.tokens: list[tuple[int, int, int, int]] = []
-        self.first_tokens: dict[str, list[int]] = {}
-        """For each word's tokens, where they begin in `tokens`."""
-        self.real_words: list[tuple[str, int]] = []
 
     def add_pair(self, texts: list[str], first: Style, second: Style) -> None:
         numbered = list(enumerate(texts))
@@ -136,7 +129,11 @@ class _Builder:
                 self.twins[frames] = np.interp(share, twin.share, twin.columns) - 0.5
 
     def add_drawn(self, line: Line, neighbour: Array) -> dict[int, tuple[Word, Array]]:
+        """A line that doesn't fit is left out."""
         strip, columns = wear(line, neighbour, self.rng)
+        if self.used + strip.shape[1] // FRAME_STEP > self.frames:
+            self.used = self.frames
+            return {}
         start = self._place(strip, sum(len(spell(word.text)) for word in line.words))
         in_batch = start + np.arange(len(columns)) / FRAME_STEP
         for hyphen in line.hyphens:
@@ -155,7 +152,7 @@ class _Builder:
     def add_real(self, line: HandLine) -> None:
         """A line that doesn't fit is left out."""
         strip, (tokens, forms) = distort(line.strip, self.rng), line.transcript
-        if self.used + strip.shape[1] // FRAME_STEP > FRAMES:
+        if self.used + strip.shape[1] // FRAME_STEP > self.frames:
             return
         first, first_token = self._place(strip, sum(map(str.isalnum, tokens))), len(self.tokens)
         self.gaps[first : self.used] = IN_SEGMENT
@@ -165,9 +162,6 @@ class _Builder:
             for token, form in zip(tokens, forms, strict=True)
         ]
         self.segments.append((first, self.used, first_token, len(self.tokens)))
-        for word in regex.finditer(f"[^{SPACE}{HYPHEN}]{{2,}}", tokens):
-            self.first_tokens.setdefault(word[0], []).append(first_token + word.start())
-            self.real_words.append((word[0], first_token + word.start()))
 
     def _place(self, strip: Array, letters: int) -> int:
         start, self.used = self.used, self.used + strip.shape[1] // FRAME_STEP
@@ -195,16 +189,10 @@ class _Builder:
                     self.tokens.append(
                         (_TOKEN_NUMBER[token], FORMS.index(form), int(left - _SLACK), int(right + _SLACK))
                     )
-            self.first_tokens.setdefault(spell(word.text), []).append(first_token)
         self.segments.append((first, end, first_token, len(self.tokens)))
 
     def finish(self) -> Batch:
-        twin_tokens = [
-            (first, self.rng.choice(others), len(word))
-            for word, first in self.real_words
-            if (others := [other for other in self.first_tokens[word] if other != first])
-        ]
         return Batch(
             self.strip, self.inked, self.gaps, self.gap_forms, self.scripts, self.densities, np.array(self.segments),
-            np.array(self.tokens), self.twins, np.array(twin_tokens, int).reshape(-1, 3),
+            np.array(self.tokens), self.twins,
         )  # fmt: skip

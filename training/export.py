@@ -1,80 +1,75 @@
-"""Write a checkpoint as one ONNX file with 8-bit weights, which describes itself, and as floats to train on from."""
+"""Keep the networks as floats to train on from, and as one ONNX file with 8-bit weights, which describes itself."""
 
 import base64
 import json
 import tempfile
-from functools import cache
 from pathlib import Path
 
 import onnx
 import torch
 from onnxruntime.quantization import CalibrationDataReader, CalibrationMethod, QuantType, quantize_static
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from bovw.alphabet import SCRIPTS, TOKENS
 from bovw.arrays import Arrays
 from bovw.geometry import FRAMES_A_LETTER, STRIP_HEIGHT
 from training.batches import make_batch
-from training.faces import load_styles
-from training.folders import WEIGHTS
-from training.hands import Hands
-from training.network import EMBEDDING_SIZE, OTHER_SIZES, TEXT_SIZES, Encoder
+from training.network import EMBEDDING_SIZE, TEXT_SIZES, Network
+from training.recipes import LARGE, SMALL, Recipe
 
-_CALIBRATION_BATCHES, _CODEBOOK_BATCHES = 4, 34
+_CALIBRATION_BATCHES, _CODEBOOK_BATCHES = 8, 50
 
 
 class _Exported(nn.Module):
-    """For each frame: its tokens, embedding and scripts in a row, and its density."""
+    """The outputs of a frame in a row: tokens, features and scripts."""
 
-    def __init__(self, encoder: Encoder, is_deep: bool) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__()
-        self.encoder, self.is_deep = encoder, is_deep
+        self.network = network
 
-    def forward(self, strip: Tensor) -> tuple[Tensor, Tensor]:
-        outputs = self.encoder(strip)
-        tokens, _ = (outputs.deep_text if self.is_deep else outputs.text).split(TEXT_SIZES, dim=1)
-        return torch.cat([tokens, outputs.other[:, :-1]], dim=1)[None], outputs.other[:, -1]
-
-
-@cache
-def _strip(seed: str) -> Tensor:
-    return torch.from_numpy(make_batch(load_styles(), _hands(), seed).strip)[None, None]
+    def forward(self, strip: Tensor) -> Tensor:
+        text, features, scripts = self.network(strip)
+        return torch.cat([text[:, : TEXT_SIZES[0]], features, scripts], dim=1)[None]
 
 
-_hands = cache(Hands)
+def _strip(recipe: Recipe, seed: str) -> Tensor:
+    return torch.from_numpy(make_batch(recipe, seed).strip)[None, None]
 
 
 class _Calibration(CalibrationDataReader):
-    def __init__(self) -> None:
-        self._strips = (_strip(f"calibration/{number}") for number in range(_CALIBRATION_BATCHES))
+    def __init__(self, recipe: Recipe) -> None:
+        self._strips = (_strip(recipe, f"calibration/{number}") for number in range(_CALIBRATION_BATCHES))
 
     def get_next(self) -> Arrays | None:
         return next(({"tape": strip.numpy()} for strip in self._strips), None)
 
 
-def load_encoder(checkpoint: Path) -> Encoder:
-    encoder = Encoder().eval()
-    average = torch.load(checkpoint)["average"]
-    encoder.load_state_dict({name: average[f"module.{name}"] for name in encoder.state_dict()})
-    return encoder
+def save_weights(recipe: Recipe) -> None:
+    """Keep the running average of a checkpoint's weights."""
+    average = torch.load(recipe.checkpoint)["average"]
+    save_file({name: _halved(average[f"module.{name}"]) for name in recipe.network().state_dict()}, recipe.weights)
 
 
-def export(checkpoint: Path, target: Path, weights: Path = WEIGHTS) -> None:
-    encoder = load_encoder(checkpoint)
-    save_file({name: _halved(tensor) for name, tensor in encoder.state_dict().items()}, weights)
-    shallow, deep = (_quantised(_Exported(encoder, is_deep).eval()) for is_deep in (False, True))
-    codebook = _fit_codebook(encoder)
+def export(target: Path) -> None:
+    small, large = _quantised(SMALL), _quantised(LARGE)
+    codebook = _fit_codebook(_load(SMALL))
     facts = {
         "tokens": TOKENS,
         "scripts": json.dumps(SCRIPTS),
         "codebook": base64.b64encode(codebook.numpy().astype("<f2").tobytes()).decode(),
         "codebook_shape": json.dumps(codebook.shape),
         "frames_a_letter": str(FRAMES_A_LETTER),
-        "deep_network": base64.b64encode(deep.SerializeToString()).decode(),
+        "large_network": base64.b64encode(large.SerializeToString()).decode(),
     }
-    onnx.helper.set_model_props(shallow, facts)
-    onnx.save(shallow, target)
+    onnx.helper.set_model_props(small, facts)
+    onnx.save(small, target)
+
+
+def _load(recipe: Recipe) -> Network:
+    network = recipe.network().eval()
+    network.load_state_dict(load_file(recipe.weights))
+    return network
 
 
 def _halved(tensor: Tensor) -> Tensor:
@@ -82,23 +77,23 @@ def _halved(tensor: Tensor) -> Tensor:
     return (tensor.half() if tensor.ndim == 4 else tensor).contiguous()
 
 
-def _quantised(network: nn.Module) -> onnx.ModelProto:
+def _quantised(recipe: Recipe) -> onnx.ModelProto:
     with tempfile.TemporaryDirectory() as folder:
         exact, small = Path(folder, "exact.onnx"), Path(folder, "small.onnx")
         torch.onnx.export(
-            network,
+            _Exported(_load(recipe)).eval(),
             (torch.zeros(1, 1, STRIP_HEIGHT, 64),),
             exact,
             input_names=["tape"],
-            output_names=["frames", "densities"],
-            dynamic_axes={"tape": {3: "columns"}, "frames": {1: "frames"}, "densities": {0: "frames"}},
+            output_names=["frames"],
+            dynamic_axes={"tape": {3: "columns"}, "frames": {1: "frames"}},
             opset_version=17,
             dynamo=False,
         )
         quantize_static(
             exact,
             small,
-            _Calibration(),
+            _Calibration(recipe),
             per_channel=True,
             reduce_range=True,  # processors without VNNI overflow on full 8-bit weights
             activation_type=QuantType.QUInt8,
@@ -120,11 +115,11 @@ def _heads_and_after(model: onnx.ModelProto) -> list[str]:
 
 
 @torch.no_grad()
-def _fit_codebook(encoder: Encoder) -> Tensor:
+def _fit_codebook(network: Network) -> Tensor:
     """Two bytes pick whole vectors, which follow the shapes of letters. Six share out the axes of the rest."""
     torch.manual_seed(0)
-    strips = (_strip(f"codebook/{number}") for number in range(_CODEBOOK_BATCHES))
-    outputs = (encoder(strip, deep_from=-1).other.split(OTHER_SIZES, dim=1)[0] for strip in strips)
+    strips = (_strip(SMALL, f"codebook/{number}") for number in range(_CODEBOOK_BATCHES))
+    outputs = (network(strip).features for strip in strips)
     rest = nn.functional.normalize(torch.cat([embeddings[::2] for embeddings in outputs]), dim=1)
     part = EMBEDDING_SIZE // 6
     stages = [slice(None)] * 2 + [slice(first, first + part) for first in range(0, EMBEDDING_SIZE, part)]

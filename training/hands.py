@@ -2,7 +2,7 @@
 
 import json
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from functools import cache
 from itertools import accumulate
 from random import Random
@@ -36,10 +36,6 @@ class Transcript(NamedTuple):
 class HandLine(NamedTuple):
     cut: CutLine
     transcript: Transcript
-
-    @property
-    def words(self) -> list[str]:
-        return self.transcript.tokens.replace(HYPHEN, SPACE).split()
 
     @property
     def strip(self) -> Array:
@@ -85,30 +81,24 @@ def load_lines(held_out: bool) -> list[HandLine]:
 
 
 class Hands:
-    """Draws training lines in pairs that share a word, as the embeddings learn from such twins."""
+    """Draws training lines at random."""
 
     def __init__(self) -> None:
         self._lines = load_lines(held_out=False)
         by_writer = Counter(line.cut.writer for line in self._lines)
         # Printed headings come again on every page of a register.
         by_text = Counter(line.transcript.tokens for line in self._lines)
-        self._odds = [
+        odds = [
             line.cut.weight * by_writer[line.cut.writer] ** (_WRITER_POWER - 1) / by_text[line.transcript.tokens] ** 0.7
             for line in self._lines
         ]
-        self._sums = list(accumulate(self._odds))
-        self._lines_with: dict[str, list[int]] = defaultdict(list)
-        for number, line in enumerate(self._lines):
-            for word in dict.fromkeys(line.words):
-                self._lines_with[word].append(number)
+        self._sums = list(accumulate(odds))
 
-    def pick_pair(self, rng: Random) -> list[HandLine]:
-        first = rng.choices(range(len(self._lines)), cum_weights=self._sums)[0]
-        shared = [word for word in self._lines[first].words if len(word) > 3 and len(self._lines_with[word]) > 1]
-        if not shared:
-            return [self._lines[first]]
-        others = [number for number in self._lines_with[rng.choice(shared)] if number != first]
-        return [self._lines[first], self._lines[rng.choices(others, [self._odds[n] for n in others])[0]]]
+    def pick(self, rng: Random) -> HandLine:
+        return rng.choices(self._lines, cum_weights=self._sums)[0]
+
+
+load_hands = cache(Hands)
 
 
 def distort(strip: Array, rng: Random) -> Array:

@@ -5,66 +5,49 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from bovw.arrays import Array
 from training.alignment import align
-from training.batches import DRAWN_END, FRAMES, NO_LABEL, PRINT_END, Batch
-from training.network import OTHER_SIZES, TEXT_SIZES, Outputs
+from training.batches import NO_LABEL, Batch
+from training.network import TEXT_SIZES, Outputs
+from training.recipes import Recipe
 
-DEEP_FROM = 1536
-"""The deep network sees a third of the print: enough to read a mixed page, or a worn one."""
-_DRAWN_ANCHORS, _REAL_ANCHORS = 384, 192
+_ANCHORS = 512
 _TEMPERATURE = 0.1
-_WEIGHTS = {"embedding": 0.35, "script": 0.1, "density": 0.3}
+_WEIGHTS = {"reading": 1.0, "embedding": 0.35, "script": 0.1, "density": 0.3}
 _FORM_WEIGHT = 0.15
-_SHALLOW_WEIGHTS = torch.where(torch.arange(FRAMES) < PRINT_END, 1.0, 0.3)
-"""Print must be read by the shallow network alone. Of hands it need only learn enough to embed them."""
-_DEEP_WEIGHTS = torch.where(torch.arange(DEEP_FROM, FRAMES) < PRINT_END, 0.5, 1.0)
 
 
-def total_loss(outputs: Outputs, batch: Batch, rng: np.random.Generator) -> tuple[Tensor, dict[str, float]]:
+def total_loss(
+    recipe: Recipe, outputs: Outputs, batch: Batch, rng: np.random.Generator
+) -> tuple[Tensor, dict[str, float]]:
     """Return the loss, and figures to watch."""
-    best = torch.cat([outputs.text[:DEEP_FROM], outputs.deep_text]).detach()[:, : TEXT_SIZES[0]]
-    # Both networks learn one alignment, the better one's, so the deep one only corrects the shallow.
-    targets = align(best.float().softmax(dim=1).numpy(), batch)
-    text = torch.from_numpy(targets.text)
-    reading = _text_loss(outputs.text, text, _SHALLOW_WEIGHTS) + _text_loss(
-        outputs.deep_text, text[DEEP_FROM:], _DEEP_WEIGHTS
-    )
-    embeddings, scripts, densities = outputs.other.float().split(OTHER_SIZES, dim=1)
-    twins = _with_real_twins(batch, targets.middles)
-    drawn, real = np.flatnonzero(batch.twins >= 0), np.flatnonzero(twins != batch.twins)
-    anchors = np.append(rng.choice(drawn, _DRAWN_ANCHORS), rng.choice(real if len(real) else drawn, _REAL_ANCHORS))
-    known = np.flatnonzero(~np.isnan(batch.densities))
+    targets = align(outputs.text.detach()[:, : TEXT_SIZES[0]].float().softmax(dim=1).numpy(), batch)
+    scripts, features = torch.from_numpy(batch.scripts), outputs.features.float()
     parts = {
-        "embedding": _embedding_loss(embeddings, torch.from_numpy(anchors), torch.from_numpy(twins[anchors])),
-        "script": functional.cross_entropy(scripts, torch.from_numpy(batch.scripts), ignore_index=NO_LABEL),
-        "density": functional.smooth_l1_loss(densities[known, 0], torch.from_numpy(batch.densities[known]), beta=0.2),
+        "reading": _text_loss(outputs.text, torch.from_numpy(targets.text)) / len(batch.tokens),
+        "script": functional.cross_entropy(outputs.scripts.float(), scripts, ignore_index=NO_LABEL),
     }
+    if recipe.reads_hands:
+        known = np.flatnonzero(~np.isnan(batch.densities))
+        densities = torch.from_numpy(batch.densities[known])
+        parts["density"] = functional.smooth_l1_loss(features[known, 0], densities, beta=0.2)
+    else:
+        anchors = rng.choice(np.flatnonzero(batch.twins >= 0), _ANCHORS)
+        twins = torch.from_numpy(batch.twins[anchors])
+        parts["embedding"] = _embedding_loss(features, torch.from_numpy(anchors), twins)
     figures = {name: part.item() for name, part in parts.items()}
     firsts, _, first_tokens, end_tokens = batch.segments.T
-    for name, own in (("print", firsts < PRINT_END), ("hands", firsts > DRAWN_END + 200)):
-        figures[name] = float(targets.surprises[own].sum() / (end_tokens - first_tokens)[own].sum())
-    return reading / len(batch.tokens) + sum(_WEIGHTS[name] * part for name, part in parts.items()), figures
-
-
-def _with_real_twins(batch: Batch, middles: Array) -> Array:
-    """A real word's letters have no known places, so its frames are paired by where the letters were read."""
-    twins = batch.twins.copy()
-    for first, other, count in batch.twin_tokens:
-        here, there = middles[first : first + count], middles[other : other + count]
-        if here.all() and there.all():
-            frames = np.arange(round(here[0]), round(here[-1]) + 1)
-            twins[frames] = np.interp(frames, here, there)
-    return twins
+    for name, own in (("print", firsts < recipe.print_end), ("hands", firsts >= recipe.print_end)):
+        figures[name] = float(targets.surprises[own].sum() / max((end_tokens - first_tokens)[own].sum(), 1))
+    return sum(_WEIGHTS[name] * part for name, part in parts.items()), figures
 
 
 @torch.compile(dynamic=False)
-def _text_loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+def _text_loss(logits: Tensor, targets: Tensor) -> Tensor:
     """Its gradient is CTC's."""
     tokens, forms = (part.log_softmax(dim=1) for part in logits.float().split(TEXT_SIZES, dim=1))
     token_targets, form_targets = targets.split(TEXT_SIZES, dim=1)
     by_frame = (token_targets * tokens).sum(dim=1) + _FORM_WEIGHT * (form_targets * forms).sum(dim=1)
-    return -(by_frame * weights).sum()
+    return -by_frame.sum()
 
 
 @torch.compile(dynamic=False)

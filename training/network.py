@@ -1,4 +1,4 @@
-"""The encoder: a shallow network that reads every page, and a deep one that reads on from it where a page is hard."""
+"""The encoder's two networks: a small one that reads every page, and a large one for handwriting."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,6 @@ from bovw.geometry import STRIP_HEIGHT
 WIDTH, DEEP_WIDTH = 224, 256
 EMBEDDING_SIZE = 48
 TEXT_SIZES = (len(TOKENS), len(FORMS))
-OTHER_SIZES = (EMBEDDING_SIZE, len(SCRIPTS), 1)
 _ROWS = STRIP_HEIGHT // 8
 
 
@@ -20,9 +19,9 @@ class Outputs(NamedTuple):
 
     text: Tensor
     """Logits of tokens, then of forms."""
-    other: Tensor
-    """The embedding, logits of scripts, and the logarithm of the letters to a frame."""
-    deep_text: Tensor
+    features: Tensor
+    """Of the small network, the embedding. Of the large, the logarithm of the letters to an inked frame."""
+    scripts: Tensor
 
 
 def _layer(inputs: int, outputs: int, size: tuple[int, int], **options: object) -> nn.Sequential:
@@ -43,14 +42,12 @@ def _rows_of(frames: Tensor) -> Tensor:
     return frames.permute(0, 2, 3, 1).flatten(0, 2)
 
 
-class Encoder(nn.Module):
-    """Convolutions only: a frame sees about four letters to each side in the shallow network, and eleven in the deep.
+class Network(nn.Module):
+    """Convolutions only. A frame sees about four letters to each side."""
 
-    Embeddings come from the shallow one alone, so they compare across books whichever network read them.
-    """
-
-    def __init__(self) -> None:
+    def __init__(self, features: int) -> None:
         super().__init__()
+        self.sizes = (sum(TEXT_SIZES), features, len(SCRIPTS))
         self.shapes = nn.Sequential(
             _layer(4, 16, (3, 3), padding=1),
             _layer(16, 48, (3, 3), stride=2, padding=1),
@@ -59,23 +56,45 @@ class Encoder(nn.Module):
         )
         self.column = _layer(80 * _ROWS, WIDTH, (1, 1))
         self.context = _context(WIDTH, (1, 2, 4, 2, 1))
-        self.head = nn.Conv2d(WIDTH, sum(TEXT_SIZES) + sum(OTHER_SIZES), 1)
-        self.deep_shapes = _layer(80, 64, (3, 3), padding=1)
-        self.deep_column = _layer(64 * _ROWS + WIDTH, DEEP_WIDTH, (1, 1))
-        self.deep_context = _context(DEEP_WIDTH, (1, 2, 4, 8, 3, 2, 1))
-        self.deep_head = nn.Conv2d(DEEP_WIDTH, sum(TEXT_SIZES), 1)
-        nn.init.zeros_(self.deep_head.weight)
+        self.head = nn.Conv2d(WIDTH, sum(self.sizes), 1)
 
-    def forward(self, strip: Tensor, deep_from: int = 0) -> Outputs:
-        """`strip` is (1, 1, height, width). The deep network passes over the frames before `deep_from`."""
+    def forward(self, strip: Tensor) -> Outputs:
+        """`strip` is (1, 1, height, width)."""
+        return self._outputs(self._trunk(strip)[1])
+
+    def _trunk(self, strip: Tensor) -> tuple[Tensor, Tensor]:
         cells = nn.functional.pixel_unshuffle(strip, 2).contiguous(memory_format=torch.channels_last)
         shapes = self.shapes(cells)
         frames = self.column(_columns(shapes))
         for layer in self.context:
             frames = frames + layer(frames)
-        text, other = _rows_of(self.head(frames)).split((sum(TEXT_SIZES), sum(OTHER_SIZES)), dim=1)
-        deep_shapes = _columns(self.deep_shapes(shapes[..., deep_from:]))
-        deep = self.deep_column(torch.cat([deep_shapes, frames[..., deep_from:]], dim=1))
+        return shapes, frames
+
+    def _outputs(self, frames: Tensor) -> Outputs:
+        return Outputs(*_rows_of(self.head(frames)).split(self.sizes, dim=1))
+
+
+class SmallNetwork(Network):
+    """Embeddings come from this one alone, so they compare across books whichever network read them."""
+
+    def __init__(self) -> None:
+        super().__init__(EMBEDDING_SIZE)
+
+
+class LargeNetwork(Network):
+    """Further layers correct the reading, and widen a frame's view to about eleven letters on each side."""
+
+    def __init__(self) -> None:
+        super().__init__(1)
+        self.deep_shapes = _layer(80, 64, (3, 3), padding=1)
+        self.deep_column = _layer(64 * _ROWS + WIDTH, DEEP_WIDTH, (1, 1))
+        self.deep_context = _context(DEEP_WIDTH, (1, 2, 4, 8, 3, 2, 1))
+        self.deep_head = nn.Conv2d(DEEP_WIDTH, sum(TEXT_SIZES), 1)
+
+    def forward(self, strip: Tensor) -> Outputs:
+        shapes, frames = self._trunk(strip)
+        deep = self.deep_column(torch.cat([_columns(self.deep_shapes(shapes)), frames], dim=1))
         for layer in self.deep_context:
             deep = deep + layer(deep)
-        return Outputs(text, other, text[deep_from:] + _rows_of(self.deep_head(deep)))
+        text, densities, scripts = self._outputs(frames)
+        return Outputs(text + _rows_of(self.deep_head(deep)), densities, scripts)

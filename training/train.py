@@ -2,7 +2,6 @@
 
 import time
 from collections import defaultdict
-from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -14,29 +13,20 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader, Dataset
 
 from training.batches import Batch, make_batch
-from training.faces import load_styles
-from training.folders import WEIGHTS
-from training.hands import Hands
-from training.losses import DEEP_FROM, total_loss
-from training.network import Encoder
+from training.losses import total_loss
+from training.recipes import Recipe
 from training.validation import error_rates
 
-_RATES = {"shallow": 0.004, "deep": 0.01, "adam": 0.002}
-"""The shallow network learns slowly, so that it keeps the print that it knows."""
-_WARM_UP, _DECAY_SHARE = 300, 0.6
+_WARM_UP, _DECAY_SHARE = 100, 0.7
 _SAVE_EVERY, _VALIDATE_EVERY = 250, 2000
 
 
 class _Batches(Dataset[Batch]):
-    def __init__(self, seed: int) -> None:
-        self.seed = seed
-
-    @cached_property
-    def _hands(self) -> Hands:
-        return Hands()
+    def __init__(self, recipe: Recipe, seed: int) -> None:
+        self.recipe, self.seed = recipe, seed
 
     def __getitem__(self, step: int) -> Batch:
-        return make_batch(load_styles(), self._hands, f"{self.seed}/{step}")
+        return make_batch(self.recipe, f"{self.recipe.name}/{self.seed}/{step}")
 
 
 def _start_renderer(_: int) -> None:
@@ -69,19 +59,18 @@ def _orthogonal(matrix: Tensor) -> Tensor:
     return matrix
 
 
-def train(checkpoint: Path, steps: int, seed: int, renderers: int) -> None:
+def train(recipe: Recipe, seed: int, renderers: int) -> None:
     torch.manual_seed(seed)
-    encoder = Encoder().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    if WEIGHTS.exists():
-        encoder.load_state_dict(load_file(WEIGHTS))
-    average = AveragedModel(encoder, multi_avg_fn=get_ema_multi_avg_fn(0.997), use_buffers=True)
-    inner = {name: w for name, w in encoder.named_parameters() if w.ndim == 4 and "head" not in name}
-    others = [w for name, w in encoder.named_parameters() if name not in inner]
+    checkpoint, steps = recipe.checkpoint, recipe.steps
+    network = recipe.network().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.load_state_dict(load_file(recipe.weights))
+    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.997), use_buffers=True)
+    inner = {name: w for name, w in network.named_parameters() if w.ndim == 4 and "head" not in name}
+    others = [w for name, w in network.named_parameters() if name not in inner]
     parts = {
-        "encoder": encoder,
+        "network": network,
         "average": average,
-        "shallow": _Muon([w for name, w in inner.items() if not name.startswith("deep")]),
-        "deep": _Muon([w for name, w in inner.items() if name.startswith("deep")]),
+        "muon": _Muon([*inner.values()]),
         "adam": torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0.01, fused=True),
     }
     done = 0
@@ -90,29 +79,29 @@ def train(checkpoint: Path, steps: int, seed: int, renderers: int) -> None:
         done = saved["step"]
         for name, part in parts.items():
             part.load_state_dict(saved[name])
-    compiled = torch.compile(encoder, dynamic=False)
+    compiled = torch.compile(network, dynamic=False)
     steps_left = range(done, steps)
     batches = DataLoader(
-        _Batches(seed), None, sampler=steps_left, num_workers=renderers, worker_init_fn=_start_renderer
+        _Batches(recipe, seed), None, sampler=steps_left, num_workers=renderers, worker_init_fn=_start_renderer
     )
     totals: dict[str, float] = defaultdict(float)
     for step, batch in enumerate(batches, done + 1):
         with torch.autocast("cpu"):
-            outputs = compiled(torch.from_numpy(batch.strip)[None, None], DEEP_FROM)
-        loss, figures = total_loss(outputs, batch, np.random.default_rng([seed, step]))
+            outputs = compiled(torch.from_numpy(batch.strip)[None, None])
+        loss, figures = total_loss(recipe, outputs, batch, np.random.default_rng([seed, step]))
         loss.backward()
         pace = min(step / _WARM_UP, 1, 0.01 + (steps - step) / (steps * _DECAY_SHARE))
-        for name, rate in _RATES.items():
+        for name, rate in (("muon", recipe.rate), ("adam", recipe.adam_rate)):
             optimiser = parts[name]
             optimiser.param_groups[0]["lr"] = rate * pace
             optimiser.step()
             optimiser.zero_grad()
-        average.update_parameters(encoder)
+        average.update_parameters(network)
         for name, figure in figures.items():
             totals[name] += figure / _SAVE_EVERY
         if step % _SAVE_EVERY == 0 or step == steps:
             torch.save({"step": step} | {n: part.state_dict() for n, part in parts.items()}, f"{checkpoint}.part")
             Path(f"{checkpoint}.part").replace(checkpoint)
             print(time.strftime("%X"), step, *(f"{name} {totals.pop(name):.3f}" for name in figures), flush=True)
-        if step % _VALIDATE_EVERY == 0 or step == steps:
+        if recipe.reads_hands and (step % _VALIDATE_EVERY == 0 or step == steps):
             print("errors:", *(f"{name} {rate:.3f}" for name, rate in error_rates(average.module).items()), flush=True)

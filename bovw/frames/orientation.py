@@ -25,7 +25,7 @@ class Read(NamedTuple):
     layout: Layout
     frames: Encoded
     legibility: float
-    is_deep: bool = False
+    by_hand: bool = False
 
 
 def read_upright(sheet: Sheet, encoder: Encoder) -> Read:
@@ -61,6 +61,11 @@ def legibility(readings: Array, doubt: float = _DOUBT) -> float:
     return float((margins > 3).sum() / (len(firsts) + doubt))
 
 
+def fullest_strips(layout: Layout) -> list[Array]:
+    """Return a few strips that stand for the page."""
+    return sorted((strip.ink for strip in layout.strips), key=lambda ink: -int(ink.sum()))[:_SAMPLE_STRIPS]
+
+
 def _read(view: View, encoder: Encoder, regions: Sequence[Box] | None = None) -> Read:
     layout = Layout(view) if regions is None else Layout(view, strips_in_photograph(view.pixels, regions))
     frames = encoder.encode([strip.ink for strip in layout.strips])
@@ -68,7 +73,7 @@ def _read(view: View, encoder: Encoder, regions: Sequence[Box] | None = None) ->
 
 
 def _reads_upside_down(layout: Layout, encoder: Encoder) -> bool:
-    sample = sorted((strip.ink for strip in layout.strips), key=lambda ink: -int(ink.sum()))[:_SAMPLE_STRIPS]
+    sample = fullest_strips(layout)
     upright, flipped = (
         legibility(encoder.encode([ink[::step, ::step] for ink in sample]).readings) for step in (1, -1)
     )

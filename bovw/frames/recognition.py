@@ -1,28 +1,45 @@
-"""Read a page with the shallow network, and again with the deep one if that went badly."""
+"""Read a page with the small network, and as handwriting if that went badly."""
 
 import numpy as np
 
-from bovw.frames.encoder import Encoder
-from bovw.frames.orientation import Read, legibility, read_upright
+from bovw.alphabet import BRAHMIC
+from bovw.arrays import Array
+from bovw.frames.encoder import Encoded, Encoder
+from bovw.frames.orientation import Read, fullest_strips, legibility, read_upright
+from bovw.frames.readings import INSIDE_WORD, gap_costs
 from bovw.layout.strips import Layout
 from bovw.layout.views import Sheet
 
-_EASY, _HARD = 0.8, 0.65
-"""Legibilities by the shallow network. Most print lies above the first, and most handwriting below the second."""
-_LEAST_STRETCH = 0.05
+_PLAINLY_PRINT = 0.8
+"""A legibility. The small network reads nearly all print better than this, and the neatest book hands at 0.75."""
+_PLAINLY_BRAHMIC = 0.45
+"""The large network knows no Indic hands. Below this legibility the script itself may be mistaken."""
+_LEAST_STRETCH = 0.1
 """As a logarithm. Less is not worth cutting the strips again."""
 
 
 def recognise(sheet: Sheet, encoder: Encoder) -> Read:
-    read = read_upright(sheet, encoder)
-    sureness = legibility(read.frames.readings, doubt=0)
-    if not encoder.has_deep_network or sureness >= _EASY or not read.layout.strips:
-        return read
-    layout = read.layout
-    # The stretch sets in gradually, so that like pages stay alike.
-    share = np.interp(sureness, [_HARD, _EASY], [1, 0])
-    stretch = encoder.stretch_for([strip.ink for strip in layout.strips], read.frames) ** float(share)
-    if sheet.regions is None and abs(np.log(stretch)) > _LEAST_STRETCH:
-        layout = Layout(layout.view, stretch=stretch)
-    frames = encoder.encode([strip.ink for strip in layout.strips], deep=True)
-    return Read(layout, frames, legibility(frames.readings), is_deep=True)
+    printed = read_upright(sheet, encoder)
+    layout = printed.layout
+    if not (encoder.reads_hands and layout.strips and may_be_by_hand(printed.frames, encoder)):
+        return printed
+    if sheet.regions is None:
+        stretch = encoder.stretch_for(fullest_strips(layout))
+        layout = Layout(layout.view, stretch=stretch) if abs(np.log(stretch)) > _LEAST_STRETCH else layout
+    frames = encoder.encode([strip.ink for strip in layout.strips], by_hand=True)
+    written = Read(layout, frames, legibility(frames.readings), by_hand=True)
+    return max(printed, written, key=lambda read: read.legibility)
+
+
+def may_be_by_hand(frames: Encoded, encoder: Encoder) -> bool:
+    enough = _PLAINLY_BRAHMIC if main_script(frames, encoder) in BRAHMIC else _PLAINLY_PRINT
+    return legibility(frames.readings, doubt=0) < enough
+
+
+def script_counts(frames: Encoded, encoder: Encoder) -> Array:
+    """Return for each script how many frames within words show it."""
+    return np.bincount(frames.scripts, gap_costs(frames.readings) > INSIDE_WORD, len(encoder.scripts))
+
+
+def main_script(frames: Encoded, encoder: Encoder) -> str:
+    return encoder.scripts[script_counts(frames, encoder).argmax()]

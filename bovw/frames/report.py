@@ -2,13 +2,11 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from bovw.alphabet import RIGHT_TO_LEFT, SPACE, unspell
 from bovw.arrays import Array, runs
 from bovw.frames.encoder import Encoder
 from bovw.frames.readings import INSIDE_WORD, best_path, gap_costs, spikes
-from bovw.frames.recognition import recognise
+from bovw.frames.recognition import main_script, recognise
 from bovw.layout.strips import Strip
 from bovw.layout.views import Sheet
 
@@ -23,9 +21,9 @@ class LineReport(NamedTuple):
 def report_on(sheet: Sheet, encoder: Encoder) -> list[LineReport]:
     reports, read = [], recognise(sheet, encoder)
     for strip in read.layout.strips:
-        frames = encoder.encode([strip.ink], read.is_deep)
+        frames = encoder.encode([strip.ink], read.by_hand)
         inside, path = gap_costs(frames.readings) > INSIDE_WORD, best_path(frames.readings)[0]
-        script = encoder.scripts[np.bincount(frames.scripts, inside).argmax()]
+        script = main_script(frames, encoder)
         words = "".join(encoder.tokens[token] for token in path[spikes(path)]).split(SPACE)
         ordered = words[::-1] if script in RIGHT_TO_LEFT else words
         reports.append(LineReport(strip, runs(inside), SPACE.join(unspell(word, script) for word in ordered if word)))

@@ -10,7 +10,7 @@ from bovw.arrays import Array, Arrays, Box, Named, Streamed, runs
 from bovw.frames import looks
 from bovw.frames.encoder import Encoded, Encoder
 from bovw.frames.readings import INSIDE_WORD, gap_costs, with_costs
-from bovw.frames.recognition import recognise
+from bovw.frames.recognition import main_script, recognise, script_counts
 from bovw.frames.spans import Track, fix_word_ends, frames_under
 from bovw.layout.strips import BLOCK, Strip
 from bovw.layout.views import Sheet
@@ -31,12 +31,12 @@ class PageTape(NamedTuple):
 
 
 def read_page(sheet: Sheet, encoder: Encoder) -> PageTape:
-    (layout, frames, sureness, is_deep), boxes = recognise(sheet, encoder), sheet.boxes
+    (layout, frames, sureness, by_hand), boxes = recognise(sheet, encoder), sheet.boxes
     extra = layout.strips_in(_uncovered(boxes, layout.strips))
-    extra_frames = encoder.encode([strip.ink for strip in extra], is_deep)
+    extra_frames = encoder.encode([strip.ink for strip in extra], by_hand)
     frames = Encoded(*map(np.concatenate, zip(frames, extra_frames, strict=True)))
-    page_scripts = np.bincount(frames.scripts, gap_costs(frames.readings) > INSIDE_WORD, len(encoder.scripts))
-    strips, frames = _arrange(layout.strips + extra, frames, encoder.scripts[page_scripts.argmax()], bool(boxes))
+    page_scripts = script_counts(frames, encoder)
+    strips, frames = _arrange(layout.strips + extra, frames, main_script(frames, encoder), bool(boxes))
     inside = gap_costs(frames.readings) > INSIDE_WORD
     track = _track(strips)
     firsts = np.searchsorted(track.strips, np.arange(len(strips)))
