@@ -13,7 +13,7 @@ from PIL import Image
 
 from benchmarks.measuring import print_table, wordspot
 from bovw.arrays import Array, Box
-from storage.boxes import read_words
+from storage.annotations.boxes import read_words
 
 
 def _mask(boxes: list[Box], size: tuple[int, int]) -> Array:

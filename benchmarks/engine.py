@@ -17,11 +17,10 @@ import regex
 
 from benchmarks.measuring import labels_of, print_table
 from benchmarks.quality import LANGUAGES
-from bovw.alphabet import HYPHENS
-from bovw.frames import looks
-from bovw.frames.model import Model
-from bovw.frames.search import TapeEngine
-from storage.boxes import Word, read_words
+from bovw.recognition.alphabet import HYPHENS
+from bovw.search.engine import FrameEngine
+from bovw.search.planning import Tuning
+from storage.annotations.boxes import Word, read_words
 from tests.support import dask_cluster
 from wordspot import Library
 from wordspot.evaluation import average_precision, evaluate, spelling_of
@@ -30,24 +29,19 @@ _QUERIES = 100
 Places = list[tuple[Word, ...]]
 
 
-def _variant(index: Path, adapted: bool = True, **tuning: Any) -> Library:
+def _variant(index: Path, **tuning: Any) -> Library:
     library = Library(index)
-    catalogue = library.shelf.catalogue
-    engine, arrays = catalogue.engine, catalogue.vocabulary.arrays()
-    assert isinstance(engine, TapeEngine)
-    engine.tuning = replace(engine.tuning, **tuning)
-    if not adapted:
-        engine.model = Model(engine.model.encoder, arrays | {"adaptation": np.eye(looks.SIZE, dtype=np.float32)})
+    searcher = library.view.searcher
+    assert isinstance(searcher.engine, FrameEngine)
+    searcher.engine = replace(searcher.engine, tuning=Tuning(**tuning))
     return library
 
 
 def gains(index: Path, truth: Path) -> dict[str, str]:
-    """The tree of visual words is of no use without the adaptation that it was trained under."""
     variants = {
         "As shipped": _variant(index),
         "Not expanded": _variant(index, examples=0),
         "Exhaustive": _variant(index, exhaustive=True),
-        "Exhaustive, not adapted": _variant(index, adapted=False, exhaustive=True),
     }
     reports = {name: evaluate(library, truth, _QUERIES, 5) for name, library in variants.items()}
     return {name: f"{report['example']['mAP']:.3f} / {report['typed']['mAP']:.3f}" for name, report in reports.items()}

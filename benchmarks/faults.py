@@ -18,11 +18,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from distributed import Client
 
 from benchmarks.measuring import bytes_in, print_table
-from storage.store import Store
+from storage.index.store import Store
 from tests.support import books_of, dask_cluster, found, minio_server, minio_variables, write_book
 from wordspot import Library, WordspotError
 
@@ -33,6 +34,15 @@ Fault = Callable[[int], None]
 """Called in mid-run with the process id of the driver."""
 
 
+class Outcome(NamedTuple):
+    snapshot: str
+    """Which was live after the fault: the old one or a new one."""
+    torn_books: list[str]
+    """Those that were then neither as before nor as they should end."""
+    is_finished: bool
+    """Whether a second run left the index as an undisturbed one does."""
+
+
 class Trials:
     """A small library, a night's changes to it, and how each operation leaves it when nothing goes wrong."""
 
@@ -40,7 +50,7 @@ class Trials:
         self.folder, self._cluster, self._scans = folder, cluster, folder / "scans"
         # Drivers start with their imports done, so that every kill falls in the work itself.
         self._processes = multiprocessing.get_context("forkserver")
-        self._processes.set_forkserver_preload([__name__, "flows.ingest", "zarr"])
+        self._processes.set_forkserver_preload([__name__, "flows.ingest.flow", "zarr"])
         write_book(self._scans / "kept", *_ANIMALS)
         write_book(self._scans / "changed", "tiger")
         _operate("ingest", index := str(folder / "undisturbed"), self._scans, cluster)
@@ -57,8 +67,8 @@ class Trials:
             self._seconds[operation] = 1.1 * (changed - started)
             self._after[operation] = _contents(index)
 
-    def run(self, operation: str, moment: float, fault: Fault, index: str, mend: Callable[[], object] = str) -> str:
-        """Let a fault strike at a share of the operation's time. Say which snapshot was live afterwards."""
+    def run(self, operation: str, moment: float, fault: Fault, index: str, mend: Callable[[], object] = str) -> Outcome:
+        """Let a fault strike at a share of the operation's time, and then run it again."""
         driver = self._start(operation, self._copy(operation, index))
         driver.join(moment * self._seconds[operation])
         assert driver.pid
@@ -68,13 +78,15 @@ class Trials:
         assert driver.exitcode in (0, -signal.SIGKILL), "the driver ended in a traceback"
         mend()
         before, after, left = self._before[operation], self._after[operation], _contents(index)
-        assert all(left.get(book) in (before.get(book), after[book]) for book in after), left
-        snapshot = Library(index).shelf.snapshot.number
+        is_old = Library(index).view.snapshot.number == Library(self.folder / operation).view.snapshot.number
         _operate(operation, index, self._scans, self._cluster)
-        assert _contents(index) == after
-        return "old" if snapshot == Library(self.folder / operation).shelf.snapshot.number else "new"
+        return Outcome(
+            snapshot="old" if is_old else "new",
+            torn_books=[book for book in after if left.get(book) not in (before.get(book), after[book])],
+            is_finished=_contents(index) == after,
+        )
 
-    def kill(self, operation: str, victim: str, seed: int) -> str:
+    def kill(self, operation: str, victim: str, seed: int) -> Outcome:
         rng = random.Random(seed)
         with Client(self._cluster, set_as_default=False) as client:
             client.wait_for_workers(2)
@@ -126,7 +138,7 @@ def _contents(index: str) -> dict[str, object]:
     }
 
 
-def store_gone(trials: Trials, folder: Path, operation: str, moment: float) -> str:
+def store_gone(trials: Trials, folder: Path, operation: str, moment: float) -> Outcome:
     """The store stays away until the run has given up."""
     with minio_server(folder) as (bucket, restart, process):
         return trials.run(operation, moment, lambda _: process.kill(), f"{bucket}/index", restart)
@@ -142,6 +154,11 @@ def _small_disk(folder: Path, size: int) -> Iterator[Callable[[], object]]:
         subprocess.run(["umount", "--lazy", folder], check=True)
 
 
+def _snapshot_after(outcome: Outcome) -> str:
+    assert outcome.is_finished and not outcome.torn_books, outcome
+    return outcome.snapshot
+
+
 def main(kills: int) -> None:
     os.environ |= minio_variables()
     outcomes: dict[str, Counter[str]] = {}
@@ -149,15 +166,18 @@ def main(kills: int) -> None:
         trials = Trials(folder, cluster)
         for seed in range(kills):
             operation, victim = VICTIMS[seed % len(VICTIMS)]
-            outcomes.setdefault(f"kill -9, {victim}, {operation}", Counter())[trials.kill(operation, victim, seed)] += 1
+            live = _snapshot_after(trials.kill(operation, victim, seed))
+            outcomes.setdefault(f"kill -9, {victim}, {operation}", Counter())[live] += 1
         for operation in OPERATIONS[:2]:
-            outcomes[f"store gone, {operation}"] = Counter([store_gone(trials, folder / "minio", operation, 0.4)])
+            outcomes[f"store gone, {operation}"] = Counter(
+                [_snapshot_after(store_gone(trials, folder / "minio", operation, 0.4))]
+            )
             files = [file for file in (folder / operation).rglob("*") if file.is_file()]
             for room in (20_000, 150_000, 300_000) if os.geteuid() == 0 else ():
                 size = bytes_in(folder / operation) + sum(-file.stat().st_size % 4096 for file in files) + room
                 with _small_disk(disk := folder / f"disk-{operation}-{room}", size) as enlarge:
                     outcome = trials.run(operation, 0, lambda _: None, str(disk / "index"), enlarge)
-                outcomes.setdefault(f"full disk, {operation}", Counter())[outcome] += 1
+                outcomes.setdefault(f"full disk, {operation}", Counter())[_snapshot_after(outcome)] += 1
     print_table([{"Fault": fault, "Old snapshot": n["old"], "A new one": n["new"]} for fault, n in outcomes.items()])
 
 

@@ -8,15 +8,15 @@ import numpy as np
 from sklearn.decomposition import PCA
 
 from bovw.arrays import Array, Box, unit
-from bovw.frames import looks
-from bovw.frames.encoder import Encoder
 from bovw.geometry import FRAME_STEP, STRIP_HEIGHT
 from bovw.kernels import kernel
-from bovw.layout.views import Sheet, View
+from bovw.layout.views import PageImage, View
 from bovw.published.words import words_of
-from storage.boxes import read_words
+from bovw.recognition import embeddings
+from bovw.recognition.encoder import Encoder
+from storage.annotations.boxes import read_words
 from storage.encoders import shipped_encoder
-from storage.sources.images import Wish
+from storage.sources.images import DecodeOptions
 from storage.sources.reading import read_file
 from wordspot.evaluation import average_precision, spelling_of
 
@@ -27,9 +27,9 @@ _ROW_WEIGHTS = np.maximum(
 ).astype(np.float32)
 
 
-def gradient_columns(tape: Array) -> Array:
+def gradient_columns(strip: Array) -> Array:
     """Return for each frame the square root of 8 signed orientations, pooled on 7 rows."""
-    smooth = cv2.GaussianBlur(tape, (3, 3), 0)
+    smooth = cv2.GaussianBlur(strip, (3, 3), 0)
     pooled = _pool(*cv2.spatialGradient(smooth))
     return np.sqrt(np.matmul(_ROW_WEIGHTS, pooled).reshape(-1, COLUMN_SIZE) * np.float32(1e-4))
 
@@ -61,7 +61,7 @@ def _pool(across: Array, down: Array) -> Array:
 def _gradient_looks(columns: list[Array]) -> list[Array]:
     """Join five neighbouring columns, and keep the main axes, each divided by the fourth root of its variance."""
     joined = [np.hstack([np.pad(word, ((2, 2), (0, 0)))[n : n + len(word)] for n in range(5)]) for word in columns]
-    axes = PCA(looks.SIZE, random_state=0).fit(np.vstack(joined[::5]))
+    axes = PCA(embeddings.SIZE, random_state=0).fit(np.vstack(joined[::5]))
     return [unit((word - axes.mean_) @ axes.components_.T / axes.explained_variance_**0.25) for word in joined]
 
 
@@ -71,7 +71,7 @@ def _mean_precision(words: list[Array], texts: Array) -> float:
             return 1
         return (
             1
-            - np.vdot(first, second[looks.pair_frames(first, second)]) / len(first)
+            - np.vdot(first, second[embeddings.pair_frames(first, second)]) / len(first)
             + 0.2 * abs(len(first) / len(second) - 1)
         )
 
@@ -90,13 +90,15 @@ def compare_frames(labelled_set: Path) -> dict[str, float]:
         pages[word.page[0]][word.box] = spelling_of(word.text)
     columns, network, texts = [], [], []
     for file, labels in pages.items():
-        found = words_of(Sheet(View.of(read_file(labelled_set / "pages" / file, Wish()).grey), list(labels)), encoder)
+        found = words_of(
+            PageImage(View.of(read_file(labelled_set / "pages" / file, DecodeOptions()).grey), list(labels)), encoder
+        )
         boxes, page = (
             zip(*(found.arrays[f"words/{side}"].tolist() for side in "xywh"), strict=True),
             gradient_columns(found.ink),
         )
         texts += [labels.get(box, "") for box in boxes]
         columns += [page[first:end] for first, end in found.spans]
-        network += [found.looks[first:end] for first, end in found.spans]
+        network += [found.embeddings[first:end] for first, end in found.spans]
     kinds = {"Gradient frames": _gradient_looks(columns), "Network frames": network}
     return {kind: _mean_precision(words, np.array(texts)) for kind, words in kinds.items()}

@@ -15,18 +15,18 @@ from PIL import Image
 
 from benchmarks.synthetic import WORK
 from bovw.arrays import Array, Arrays
-from bovw.frames.readings import letters_in
 from bovw.layout.strips import BLOCK
-from bovw.layout.views import BLANK_SHEET
+from bovw.layout.views import BLANK_PAGE
+from bovw.recognition.posteriors import letters_in
 from bovw.typeset import Typeface
-from flows.jobs import Target
-from flows.pages import method_of
-from storage import snapshots
+from flows.cluster.jobs import Target
+from flows.cluster.pages import method_of
 from storage.books import first_id
-from storage.catalogue import Catalogue
-from storage.shards import BookRecord, PageRecord, write_shard
-from storage.store import Store
-from wordspot.demo.press import Press
+from storage.index import snapshots
+from storage.index.catalogue import Catalogue
+from storage.index.shards import BookRecord, PageRecord, write_shard
+from storage.index.store import Store
+from wordspot.demo.typesetter import Typesetter
 
 SIZES = (25_000, 100_000, 500_000, 1_000_000)
 _BOOK_WORDS, _TYPES, _PAGE_WORDS = 5000, 100_000, 300
@@ -66,7 +66,7 @@ def _print_book(folder: Path, lexicon: list[str], fonts: list[Path], number: int
     words = [lexicon[rank] for rank in rng.choice(len(lexicon), _BOOK_WORDS, p=odds / odds.sum())]
     font, em = fonts[rng.integers(len(fonts))].read_bytes(), int(rng.integers(28, 36))
     for page, printed in enumerate(
-        Press(font, em, 36 * em, 48 * em, 1.35, rng.uniform(0.2, 1)).print(words, number), 1
+        Typesetter(font, em, 36 * em, 48 * em, 1.35, rng.uniform(0.2, 1)).print(words, number), 1
     ):
         Image.fromarray(printed.pixels).save(book / f"{page}.jpg")
         rows += [(size, name, page, *box, word) for word, box in printed.words]
@@ -96,20 +96,20 @@ def _spliced_shard(store: Store, seed: int) -> str:
     catalogue = Catalogue(store, snapshot := snapshots.require_latest(store))
     method, rng = method_of(Target(store, snapshot.method, snapshot.encoder)), np.random.default_rng(seed)
     original = catalogue.shards[seed % len(catalogue.shards)]
-    tape, blank = original.bundle.arrays(), method.extract(BLANK_SHEET)
+    shard, blank = original.bundle.arrays(), method.extract(BLANK_PAGE)
     books, pages, contents = list[BookRecord](), list[PageRecord](), []
     for row, bounds in enumerate(
-        np.searchsorted(tape["spans/first"], tape["book_starts"]).repeat(2)[1:-1].reshape(-1, 2)
+        np.searchsorted(shard["spans/first"], shard["book_starts"]).repeat(2)[1:-1].reshape(-1, 2)
     ):
-        firsts, ends = tape["spans/first"][slice(*bounds)], tape["spans/end"][slice(*bounds)]
-        texts = [letters_in(tape["readings"][first:end]).tobytes() for first, end in zip(firsts, ends, strict=True)]
+        firsts, ends = shard["spans/first"][slice(*bounds)], shard["spans/end"][slice(*bounds)]
+        texts = [letters_in(shard["readings"][first:end]).tobytes() for first, end in zip(firsts, ends, strict=True)]
         fronts = rng.integers(len(texts), size=len(texts))
         backs = _partners(np.unique(texts, return_inverse=True)[1], fronts, rng)
         middles = (firsts + ends) // 2
         # The gap after a word comes along with its second half.
         stops = np.minimum(np.append(firsts[1:], ends[-1] + 1), ends + 8)
         cuts = np.column_stack([firsts[fronts], middles[fronts], middles[backs], stops[backs]])
-        contents.append([blank | _page(tape, part) for part in np.array_split(cuts, len(cuts) // _PAGE_WORDS + 1)])
+        contents.append([blank | _page(shard, part) for part in np.array_split(cuts, len(cuts) // _PAGE_WORDS + 1)])
         key = "spliced", f"{seed}-{row:03}"
         books.append(BookRecord(*key, "1", "{}", len(pages), len(contents[-1]), 0, len(cuts), first_id(key), "1"))
         pages += [PageRecord("", book=row, width=2 * len(page["codes"]), height=60) for page in contents[-1]]
@@ -127,17 +127,17 @@ def _partners(kinds: Array, chosen: Array, rng: np.random.Generator) -> Array:
     return np.where(rng.random(len(chosen)) < 0.8, following[chosen], others)
 
 
-def _page(tape: Arrays, cuts: Array) -> Arrays:
+def _page(shard: Arrays, cuts: Array) -> Arrays:
     """One long line."""
     starts, lengths = cuts[:, ::2].ravel(), (cuts[:, 1::2] - cuts[:, ::2]).ravel()
     offsets = np.cumsum([0, *lengths])
-    frames, wall = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths), -offsets[-1] % BLOCK + BLOCK
-    across = np.arange(0, offsets[-1] + wall, BLOCK) * 2
+    frames, separator = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths), -offsets[-1] % BLOCK + BLOCK
+    across = np.arange(0, offsets[-1] + separator, BLOCK) * 2
     line = {"first": np.int32(0), "height": np.float32(40), "step_x": np.float32(2), "step_y": np.float32(0)}
     line |= {"scripts": np.int32(1), "brahmic_script": np.int32(0)}
     return {f"strips/{name}": np.array([value]) for name, value in line.items()} | {
-        "codes": np.pad(tape["codes"][frames], ((0, wall), (0, 0))),
-        "readings": np.pad(tape["readings"][frames], (0, wall)),
+        "codes": np.pad(shard["codes"][frames], ((0, separator), (0, 0))),
+        "readings": np.pad(shard["readings"][frames], (0, separator)),
         "points": np.column_stack([across, np.full(len(across), 30)]).astype(np.uint16),
         "spans/first": offsets[:-1:2].astype(np.int32),
         "spans/end": offsets[2::2].astype(np.int32) - 1,

@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks import detection
 from benchmarks.measuring import WORDSPOT, labels_of, milliseconds, print_table, run, score, wordspot
 from bovw.published.sift import STEPS, SiftEngine
-from storage.boxes import read_words
+from storage.annotations.boxes import read_words
 from wordspot import Library
 from wordspot.evaluation import evaluate
 
@@ -23,15 +23,15 @@ _SETS = ("kannada-mile", "sanskrit-gos", "washington")
 _WORD_METHODS = ("frames", "sift", "hamming", "dolf")
 
 
-def _keeping(index: Path) -> str:
-    """A command that leaves a copy of the index, which the scorer would delete, and a record of what it cost."""
-    return f"""sh -c '{WORDSPOT} "$@" && if [ "$1" = ingest ]; then cp -r "$4" {index}; times > {index}.cpu; fi' -"""
+def _ingested(index: Path, *arguments: object) -> Path:
+    """The scorer deletes its own index, so make another, and keep what that cost beside it."""
+    Path(f"{index}.cpu").write_text(str(wordspot("ingest", *arguments, "--index", index).cpu_seconds))
+    return index
 
 
 def _cost(index: Path) -> dict[str, float]:
-    status, children = Library(index).status(), Path(f"{index}.cpu").read_text().splitlines()[1].split()
-    seconds = sum(60 * float(part.partition("m")[0]) + float(part.partition("m")[2][:-1]) for part in children)
-    shards = sum(shard.bundle.size for shard in Library(index).shelf.catalogue.shards)
+    status, seconds = Library(index).status(), float(Path(f"{index}.cpu").read_text())
+    shards = sum(shard.bundle.size for shard in Library(index).view.catalogue.shards)
     return {"CPU-seconds a page": seconds / status["pages"], "KB a page": shards / status["pages"] / 1000}
 
 
@@ -42,9 +42,10 @@ def words(data: Path, folder: Path) -> None:
         options = ["--ingest-options", f"--method {method}", "--boxes", "found" if method == "dolf" else "given"]
         rows.append(row := {"Method": f"`{method}`"})
         for name in _SETS:
-            command = _keeping(index := folder / f"{method}-{name}")
-            row[name] = score(data, data / name, "--ask", "example", *options, command=command)["example"]["mAP"]
+            row[name] = score(data, data / name, "--ask", "example", *options)["example"]["mAP"]
         row["kannada-mile, damaged"] = score(data, data / _SETS[0], "--ask", "damaged", *options)["damaged"]["mAP"]
+        boxes = [] if method == "dolf" else ["--boxes", data / name / "truth.tsv"]
+        index = _ingested(folder / f"{method}-{name}", data / name / "pages", "--method", method, *boxes)
         library, examples = Library(index), [w for w in read_words(data / name / "truth.tsv") if w.box[2] > 150][::40]
         times = milliseconds(lambda word, search=library.search: search(file=word.page[0], box=word.box), examples)
         row |= _cost(index) | {"ms a query": np.median(times)}
@@ -58,7 +59,7 @@ def steps(data: Path, folder: Path) -> None:
         if not index.exists():
             wordspot("ingest", data / name / "pages", "--index", index, "--method", "sift", "--boxes", truth)
         rows.append({"`sift`": name})
-        engine = (library := Library(index)).shelf.catalogue.engine
+        engine = (library := Library(index)).view.searcher.engine
         assert isinstance(engine, SiftEngine)
         for engine.steps, step in enumerate(STEPS, 1):
             rows[-1][step] = evaluate(library, labels_of(data / name, folder), 150, 5)["example"]["mAP"]
@@ -68,8 +69,9 @@ def steps(data: Path, folder: Path) -> None:
 def photographs(data: Path, folder: Path) -> None:
     rows, sets = [], [data / name for name in ("inscriptions-stone", "scene-icdar2003", "scene-notext")]
     for method in ("surf", "rootsift"):
-        options = ["--command", _keeping(index := folder / method), "--ingest-options", f"--method {method}"]
+        options = ["--command", WORDSPOT, "--ingest-options", f"--method {method}"]
         shares = json.loads(run(sys.executable, data.parent / "bench" / "score_photos.py", *sets, *options).output)
+        index = _ingested(folder / method, *(f"{s.name}={s / 'pages'}" for s in sets), "--method", method)
         search = Library(index).search
         times = milliseconds(lambda file, search=search: search(image=file), (sets[0] / "pages").iterdir())
         rows.append(

@@ -14,7 +14,7 @@ from pathlib import Path
 from PIL import Image
 
 from benchmarks.measuring import WORDSPOT, print_table, score, wordspot
-from tests.support import FILLER, press
+from tests.support import FILLER, typesetter
 
 _BOOKS, _PAGES, _LONG_BOOK = 50, 200, 1000
 _BOOK_BY_BOOK = """
@@ -27,7 +27,7 @@ for book in "$2-waiting"/*; do mv "$book" "$2" && {wordspot} "$@" || exit 1; don
 
 def repeats(folder: Path) -> None:
     """The pages are small, which makes the first ingest short and so the repeat's share large."""
-    printed = islice(press().print(random.Random(0).choices(FILLER, k=60 * _PAGES)), _PAGES)
+    printed = islice(typesetter().print(random.Random(0).choices(FILLER, k=60 * _PAGES)), _PAGES)
     (book := folder / "alone" / "book").mkdir(parents=True)
     for number, page in enumerate(printed):
         Image.fromarray(page.pixels).save(book / f"{number}.jpg")

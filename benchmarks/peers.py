@@ -7,12 +7,12 @@ import numpy as np
 import tantivy
 
 from bovw.arrays import Array, unit
-from bovw.frames import looks
-from bovw.frames.encoder import Encoder
-from bovw.frames.readings import letters_in
-from bovw.frames.spans import Ground, boxes_of
-from storage.catalogue import Catalogue
+from bovw.index.positions import PageMap, boxes_of
+from bovw.recognition import embeddings
+from bovw.recognition.encoder import Encoder
+from bovw.recognition.posteriors import letters_in
 from storage.encoders import shipped_encoder
+from storage.index.catalogue import Catalogue
 
 _BINS, _SIZE, _CHUNK = 8, 128, 20_000
 Place = tuple[str, int, Array]
@@ -24,12 +24,12 @@ class Peers:
         encoder, self.places, vectors = Encoder(shipped_encoder()), list[Place](), []
         schema = tantivy.SchemaBuilder().add_text_field("reading").add_integer_field("row", stored=True).build()
         self._text = tantivy.Index(schema)
-        writer, reduce = self._text.writer(num_threads=1), faiss.PCAMatrix(_BINS * looks.SIZE, _SIZE)
+        writer, reduce = self._text.writer(num_threads=1), faiss.PCAMatrix(_BINS * embeddings.SIZE, _SIZE)
         for shard in catalogue.shards:
             arrays = shard.bundle.arrays()
             spans = np.column_stack([arrays["spans/first"], arrays["spans/end"]]).astype(np.int64)
             pages = np.searchsorted(arrays["page_starts"], spans[:, 0], side="right") - 1
-            for (first, end), page, box in zip(spans, pages, boxes_of(spans, *Ground.of(arrays)), strict=True):
+            for (first, end), page, box in zip(spans, pages, boxes_of(spans, PageMap.of(arrays))[0], strict=True):
                 reading = "".join(encoder.tokens[token] for token in letters_in(arrays["readings"][first:end]))
                 writer.add_document(tantivy.Document(reading=reading, row=len(self.places)))
                 book = shard.books[shard.pages[page].book]
@@ -60,10 +60,10 @@ class Peers:
 
 
 def _pooled(codes: Array, spans: Array, codebook: Array) -> Iterator[Array]:
-    """Average each word's looks in a few bins."""
+    """Average each word's embeddings in a few bins."""
     for chunk in np.array_split(spans, len(spans) // _CHUNK + 1):
         sums = np.cumsum(
-            np.pad(looks.decode(codes[chunk[0, 0] : chunk[-1, 1] + 1].copy(), codebook), ((1, 0), (0, 0))), 0
+            np.pad(embeddings.decode(codes[chunk[0, 0] : chunk[-1, 1] + 1].copy(), codebook), ((1, 0), (0, 0))), 0
         )
         edges = np.linspace(*(chunk - chunk[0, 0]).T, _BINS + 1).T
         yield unit(sums[np.ceil(edges[:, 1:]).astype(int)] - sums[edges[:, :-1].astype(int)]).reshape(len(chunk), -1)

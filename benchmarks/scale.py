@@ -22,7 +22,7 @@ from PIL import Image
 from benchmarks.libraries import SIZES, linked_copy, multiply_library, print_library, sources_for
 from benchmarks.measuring import WORDSPOT, Cost, bytes_in, milliseconds, print_table, run, score, wordspot
 from benchmarks.peers import Peers, Place
-from storage.boxes import read_words
+from storage.annotations.boxes import read_words
 from tests.support import free_port, running
 from wordspot import Library
 from wordspot.evaluation import average_precision, covers, spelling_of
@@ -80,7 +80,7 @@ class Scale:
 
     def peers(self) -> None:
         library, counts = Library(self.index(_MILLION)), self._labels.text.value_counts()
-        peers, ours = Peers(library.shelf.catalogue), _kinds(library)
+        peers, ours = Peers(library.view.catalogue), _kinds(library)
         on_page = pd.DataFrame(peers.places, columns=["book", "page", "box"]).groupby(["book", "page"]).indices
         rarer = self._labels[self._labels.text.map(counts).between(5, 50) & (self._labels.text.str.len() >= 3)]
         judged = list(rarer.sample(_QUERIES // 2, random_state=0).itertuples())

@@ -15,7 +15,7 @@ from PIL import Image
 
 from benchmarks.gradients import compare_frames
 from benchmarks.measuring import print_table, score
-from wordspot.demo.press import Press
+from wordspot.demo.typesetter import Typesetter
 
 WORK = Path(__file__).parent.parent / ".training"
 HELD_OUT_FONTS = {
@@ -60,10 +60,10 @@ def print_book(book: str, folder: Path) -> None:
     rows = ["page\tx\ty\tw\th\ttext"]
     for font in fonts:
         (folder / "pages" / font).mkdir(parents=True, exist_ok=True)
-        press = Press(
+        typesetter = Typesetter(
             next((WORK / "fonts").glob(f"*/{font}.*")).read_bytes(), width=1600, height=2300, pitch=1.9, wear=1
         )
-        for number, page in enumerate(press.print(rng.choice(lexicon, count, p=odds / odds.sum()).tolist()), 1):
+        for number, page in enumerate(typesetter.print(rng.choice(lexicon, count, p=odds / odds.sum()).tolist()), 1):
             name = f"{font}/{number:04}.jpg"
             Image.fromarray(page.pixels).save(folder / "pages" / name)
             rows += ["\t".join(map(str, (name, *box, word))) for word, box in page.words]

@@ -1,6 +1,6 @@
 """Array types, and a few small operations on arrays."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,3 +31,15 @@ def runs(flags: Array) -> Array:
     padded = np.zeros(len(flags) + 2, bool)
     padded[1:-1] = flags
     return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
+
+
+def take[Table: tuple[Array, ...]](table: Table, rows: Array | slice) -> Table:
+    """Return some rows of a table, which is a NamedTuple of columns."""
+    return tuple.__new__(type(table), [column[rows] for column in table])
+
+
+def concatenate[Table: tuple[Array, ...]](tables: Sequence[Table]) -> Table:
+    """Lay one table or more end to end."""
+    if len(tables) == 1:
+        return tables[0]
+    return tuple.__new__(type(tables[0]), [np.concatenate(columns) for columns in zip(*tables, strict=True)])

@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from bovw.arrays import Arrays, Named, Streamed
 from bovw.errors import BadCallError
-from bovw.fleet import Scope
-from bovw.layout.views import Sheet
-from bovw.query import Matches, Query, Want
-from bovw.vocabulary import Spread
+from bovw.index.vocabulary import ParallelMap
+from bovw.layout.views import PageImage
+from bovw.search.coordinator import Engine
 
 
 class Kind(NamedTuple):
@@ -23,7 +22,7 @@ class Kind(NamedTuple):
 
 
 METHODS = {
-    "frames": Kind("frames.method:Frames", True, False),
+    "frames": Kind("default_method:FrameMethod", True, False),
     "sift": Kind("published.sift:Sift", True, True),
     "hamming": Kind("published.hamming:Hamming", True, True),
     "dolf": Kind("published.dolf:Dolf", False, True),
@@ -40,32 +39,24 @@ class Size(NamedTuple):
     pages: int
 
 
-class Engine(Protocol):
-    """A method with one vocabulary."""
-
-    def shard(self, arrays: Arrays) -> Any:
-        """Return the object that answers `search`'s calls to one shard. Its answers depend on no other shard."""
-
-    def search(self, query: Query, want: Want, scope: Scope) -> Matches: ...
+class ShardPart(NamedTuple):
+    arrays: Streamed
+    misfit: float = 0.0
+    """Grows as the shard's pages outgrow the vocabulary. One part of a shard may give it."""
 
 
 class Method(Protocol):
-    """Arrays are named, and a name with a slash is a column of a table. The flows know a few of them.
+    """Pages and shards are named arrays. `index.schema` says which of them every method has."""
 
-    A page has its `word_counts`, its `legibility` from 0 to 1, and the user's boxes as `boxes/x`, `y`, `w`
-    and `h`, with their number in `box_counts`. A shard has these end to end, and its `misfit`, which grows as its
-    pages outgrow the vocabulary.
-    """
-
-    def extract(self, sheet: Sheet) -> Arrays: ...
+    def extract(self, image: PageImage) -> Arrays: ...
 
     def page_of(self, shard: Arrays, number: int) -> Arrays:
         """Return a page of a shard, in a form that `fit` and `build` take."""
 
-    def fit(self, pages: Sequence[Named], size: Size, spread: Spread) -> Arrays:
+    def fit(self, pages: Sequence[Named], size: Size, spread: ParallelMap) -> Arrays:
         """Train the vocabulary, from a sample of pages, for a library of about this size."""
 
-    def build(self, books: Sequence[Sequence[Named]], vocabulary: Arrays) -> Iterator[Streamed]:
+    def build(self, books: Sequence[Sequence[Named]], vocabulary: Arrays) -> Iterator[ShardPart]:
         """Join the pages of some books into a shard with its postings, in parts that are written one by one."""
 
     def open(self, vocabulary: Arrays) -> Engine: ...

@@ -5,16 +5,17 @@ from contextlib import suppress
 from dataclasses import replace
 
 from bovw.errors import BadIndexError
-from flows.building import build_shard
-from flows.jobs import StoredBook, Target
-from storage import changes, snapshots, upkeep
-from storage.access import pass_on
-from storage.bundles import read_records
-from storage.catalogue import Catalogue
-from storage.register import HIDDEN
-from storage.shards import PURGED, StoredShard, book_records
-from storage.snapshots import Snapshot
-from storage.store import Store
+from flows.cluster.building import build_shard
+from flows.cluster.jobs import StoredBook, Target
+from storage.index import changes, snapshots, upkeep
+from storage.index.access import pass_on
+from storage.index.bundles import read_records
+from storage.index.catalogue import Catalogue
+from storage.index.names import BookNames
+from storage.index.register import HIDDEN
+from storage.index.shards import PURGED, StoredShard, book_records
+from storage.index.snapshots import Snapshot
+from storage.index.store import Store
 
 
 def purge(store: Store, book: str, source: str | None) -> Snapshot:
@@ -28,8 +29,9 @@ def purge(store: Store, book: str, source: str | None) -> Snapshot:
     def change(base: Snapshot) -> Snapshot:
         catalogue = Catalogue(store, base)
         register = catalogue.register.draft()
-        if catalogue.named(book, source) or not changes.withdrawn_books(catalogue, book, source):
-            banned = catalogue.the_book(book, source).book.id
+        names = BookNames(catalogue)
+        if names.named(book, source) or not changes.withdrawn_books(catalogue, book, source):
+            banned = names.the_book(book, source).book.id
             base = changes.remove(catalogue, banned, None)
         else:
             banned = changes.withdrawn_book(catalogue, book, source).id

@@ -8,25 +8,35 @@ from distributed import Client
 
 from bovw.errors import WordspotError
 from bovw.method import require_method
-from flows.building import build_shard, train_vocabulary
-from flows.cluster import connect, require_index, require_source
-from flows.guard import Task
-from flows.jobs import BookJob, PageJob, StoredBook, StoredPage, Target, in_shards, page_job, sample_of, stored_book
-from flows.pages import Reader
-from flows.probe import measure_latency
-from flows.recording import recording
-from flows.reports import Report
+from flows.cluster.building import build_shard, train_vocabulary
+from flows.cluster.connection import connect, require_index, require_source
+from flows.cluster.guard import Task
+from flows.cluster.jobs import (
+    BookJob,
+    PageJob,
+    StoredBook,
+    StoredPage,
+    Target,
+    in_shards,
+    page_job,
+    sample_of,
+    stored_book,
+)
+from flows.cluster.pages import Reader
+from flows.runs.recording import recording
+from flows.runs.reports import Report
+from flows.runs.tracking import run_flow, stage
+from flows.serving.probe import measure_latency
 from flows.settings import Progress, Settings, no_progress
-from flows.tracking import run_flow, stage
-from storage import snapshots
+from storage.annotations.layouts import Layout
 from storage.books import Book, Page, bulk, order_of
-from storage.catalogue import Catalogue, Shelved
 from storage.encoders import keep_encoder, shipped_encoder
-from storage.fingerprints import keep_fingerprints
-from storage.layouts import Layout
-from storage.snapshots import Snapshot
-from storage.store import Store
-from storage.work import forget_pages
+from storage.index import snapshots
+from storage.index.catalogue import BookEntry, Catalogue
+from storage.index.fingerprints import keep_fingerprints
+from storage.index.snapshots import Snapshot
+from storage.index.store import Store
+from storage.index.work import forget_pages
 
 
 def reindex(settings: Settings, reread: bool = False, progress: Progress = no_progress) -> Report:
@@ -85,7 +95,7 @@ class _Copier:
         self.reader = Reader(lambda: client, target, 0, settings.page_seconds, progress)
         self.moved: dict[StoredBook, StoredBook] = {}
 
-    def reread_job(self, catalogue: Catalogue, entry: Shelved) -> BookJob:
+    def reread_job(self, catalogue: Catalogue, entry: BookEntry) -> BookJob:
         """The index carries the pages' places and the user's boxes, so no source has to be listed."""
         shard, record = catalogue.shards[entry.shard], entry.book
         book = Book(

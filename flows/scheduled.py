@@ -4,15 +4,16 @@ import regex
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
 
-from flows import ingest, reindex
-from flows.recording import recording
-from flows.reports import Report
+from flows import reindex
+from flows.ingest.flow import ingest
+from flows.runs.recording import recording
+from flows.runs.reports import Report
+from flows.runs.tracking import within_flow
 from flows.settings import Settings
-from flows.tracking import within_flow
-from storage import snapshots, upkeep
-from storage.catalogue import Catalogue
-from storage.health import reasons_to_reindex
-from storage.store import Store
+from storage.index import snapshots, upkeep
+from storage.index.catalogue import Catalogue
+from storage.index.health import reasons_to_reindex
+from storage.index.store import Store
 
 _MOST_ROWS = 200
 _RETRY_SECONDS = 300
@@ -21,7 +22,7 @@ _RETRY_SECONDS = 300
 @flow(name="wordspot-ingest", persist_result=False, retries=2, retry_delay_seconds=_RETRY_SECONDS)
 def nightly_ingest(settings: Settings) -> None:
     with within_flow():
-        _publish("ingest", settings, ingest.ingest(settings))
+        _publish("ingest", settings, ingest(settings))
 
 
 @flow(name="wordspot-reindex", persist_result=False, retries=2, retry_delay_seconds=_RETRY_SECONDS)

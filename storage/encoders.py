@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from bovw.errors import BadIndexError
 from bovw.method import DEFAULT_METHOD, METHODS
-from storage.store import Store
+from storage.index.store import Store
 
 
 def shipped_encoder(method: str = DEFAULT_METHOD) -> bytes:

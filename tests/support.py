@@ -18,7 +18,7 @@ import fontpkg
 import pytest
 from PIL import Image
 
-from wordspot.demo.press import Press
+from wordspot.demo.typesetter import Typesetter
 
 ROOT = Path(__file__).parent.parent
 TOOLS = ROOT / ".ci" / "tools"
@@ -27,15 +27,15 @@ TITLE = "=1+1 <img src=x onerror=alert(1)> Voyage"
 FILLER = "morning river garden window letter market travel winter bridge candle meadow silver harbour people".split()  # noqa: SIM905
 
 
-def press(font="EB Garamond", **options):
-    return Press(fontpkg.path(font).read_bytes(), **{"width": 760, "height": 520, "wear": 0.4} | options)
+def typesetter(font="EB Garamond", **options):
+    return Typesetter(fontpkg.path(font).read_bytes(), **{"width": 760, "height": 520, "wear": 0.4} | options)
 
 
 @cache
 def printed(word, seed=0):
     """A page of filler that holds `word` once. Return its image and that word's box."""
     words = random.Random(seed).choices(FILLER, k=26)
-    page = next(press().print([*words[:12], word, *words[12:]], seed))
+    page = next(typesetter().print([*words[:12], word, *words[12:]], seed))
     return Image.fromarray(page.pixels), dict(page.words)[word]
 
 
@@ -149,7 +149,7 @@ def places(answer):
 
 def books_of(library):
     """Each book's name, readable pages and words."""
-    return [(entry.book.name, entry.book.readable, entry.book.words) for entry in library.shelf.catalogue.books]
+    return [(entry.book.name, entry.book.readable, entry.book.words) for entry in library.view.catalogue.books]
 
 
 def npm_package(name):
@@ -163,9 +163,9 @@ def client_for(index):
 
     from wordspot import Library
     from wordspot.server.app import make_app
-    from wordspot.server.door import Door
+    from wordspot.server.authentication import Authentication
 
-    return TestClient(make_app(Library(index, restricted=True), Door()), "http://localhost")
+    return TestClient(make_app(Library(index, restricted=True), Authentication()), "http://localhost")
 
 
 def access_by_name(index):

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bovw.alphabet import BLANK, FORMS, HYPHEN, SPACE, TOKENS
 from bovw.arrays import Array
 from bovw.kernels import kernel
-from training.batches import IN_SEGMENT, Batch
+from bovw.recognition.alphabet import BLANK, FORMS, HYPHEN, SPACE, TOKENS
+from training.labels import IN_SEGMENT, Batch
 
 _BLANK, _SPACE, _HYPHEN = (TOKENS.index(token) for token in (BLANK, SPACE, HYPHEN))
 _TOKEN_COUNT, _FORM_COUNT = len(TOKENS), len(FORMS)

@@ -1,12 +1,13 @@
 """Training batches: drawn print, drawn hands and real hands, end to end in one strip, with their labels."""
 
-from dataclasses import dataclass
 from random import Random
 
 import numpy as np
 import regex
 
-from bovw.alphabet import (
+from bovw.arrays import Array
+from bovw.geometry import FRAME_STEP, STRIP_HEIGHT, inked_frames
+from bovw.recognition.alphabet import (
     BRAHMIC,
     CAPITAL,
     FORMS,
@@ -19,18 +20,15 @@ from bovw.alphabet import (
     script_of,
     spell,
 )  # fmt: skip
-from bovw.arrays import Array
-from bovw.geometry import FRAME_STEP, STRIP_HEIGHT, inked_frames
 from training.compose import Compositor, Line, Word
 from training.faces import Style, load_styles
 from training.hands import HandLine, distort, form_of_gap, load_hands
+from training.labels import IN_SEGMENT, NO_LABEL, Batch
 from training.pictures import picture_line
 from training.recipes import Recipe
 from training.wear import wear
 from training.words import is_readable, near_miss, pick_number, pick_word
 
-IN_SEGMENT = -1
-NO_LABEL = -1
 _TOKEN_NUMBER = {token: number for number, token in enumerate(TOKENS)}
 _SYLLABLE = regex.compile(r"(?:\p{L}\p{M}*?\p{ccc=9}(?=\p{L}))*\X")
 _PICTURE_SHARE = 0.05
@@ -40,26 +38,6 @@ _LINE_FRAMES = 100
 _REAL_TRIES = 80
 _SLACK = 1.5
 """How many frames beyond its syllable's ink a token may be read."""
-
-
-@dataclass
-class Batch:
-    strip: Array
-    inked: Array
-    """For each frame, whether a stroke passes through it."""
-    gaps: Array
-    """For each frame, the token of a gap or a hyphen, or IN_SEGMENT."""
-    gap_forms: Array
-    scripts: Array
-    densities: Array
-    """For each inked frame, the logarithm of its line's letters to an inked frame, or NaN."""
-    segments: Array
-    """What CTC aligns, which is a drawn word or a real line: rows of first frame, end frame, first token and end token.
-    A word in an unread script has no tokens."""
-    tokens: Array
-    """Rows of token, form, and the first and last frame at which it may be read."""
-    twins: Array
-    """For each drawn frame, where the same spot of the same word stands in its other setting, or -1."""
 
 
 def make_batch(recipe: Recipe, seed: str) -> Batch:

@@ -7,9 +7,9 @@ from random import Random
 import numpy as np
 import regex
 
-from bovw.alphabet import BRAHMIC, RIGHT_TO_LEFT, script_of, spell
 from bovw.arrays import Array
 from bovw.geometry import FRAME_STEP, FRAMES_A_LETTER
+from bovw.recognition.alphabet import BRAHMIC, RIGHT_TO_LEFT, script_of, spell
 from bovw.typeset import Glyph, stamp
 from training.faces import OVERSAMPLING, SPREAD, Face, Style, load_styles
 from training.pen import Pen

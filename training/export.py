@@ -11,14 +11,17 @@ from onnxruntime.quantization import CalibrationDataReader, CalibrationMethod, Q
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from bovw.alphabet import SCRIPTS, TOKENS
 from bovw.arrays import Arrays
-from bovw.geometry import FRAMES_A_LETTER, STRIP_HEIGHT
+from bovw.geometry import FRAME_STEP, FRAMES_A_LETTER, STRIP_HEIGHT
+from bovw.recognition.alphabet import SCRIPTS, TOKENS
+from bovw.search.calibration import Calibration
 from training.batches import make_batch
 from training.network import EMBEDDING_SIZE, TEXT_SIZES, Network
 from training.recipes import LARGE, SMALL, Recipe
 
 _CALIBRATION_BATCHES, _CODEBOOK_BATCHES = 8, 50
+_CALIBRATION = [Calibration(0.1, 0.87, 9.5, 2.0), Calibration(0.27, 0.0, 0.27, 0.055)]
+"""For typed queries and for examples. `python -m benchmarks.quality` shows whether they still fit."""
 
 
 class _Exported(nn.Module):
@@ -42,7 +45,7 @@ class _Calibration(CalibrationDataReader):
         self._strips = (_strip(recipe, f"calibration/{number}") for number in range(_CALIBRATION_BATCHES))
 
     def get_next(self) -> Arrays | None:
-        return next(({"tape": strip.numpy()} for strip in self._strips), None)
+        return next(({"strip": strip.numpy()} for strip in self._strips), None)
 
 
 def save_weights(recipe: Recipe) -> None:
@@ -59,6 +62,8 @@ def export(target: Path) -> None:
         "scripts": json.dumps(SCRIPTS),
         "codebook": base64.b64encode(codebook.numpy().astype("<f2").tobytes()).decode(),
         "codebook_shape": json.dumps(codebook.shape),
+        "geometry": json.dumps([STRIP_HEIGHT, FRAME_STEP]),
+        "calibration": json.dumps(_CALIBRATION),
         "frames_a_letter": str(FRAMES_A_LETTER),
         "large_network": base64.b64encode(large.SerializeToString()).decode(),
     }
@@ -84,9 +89,9 @@ def _quantised(recipe: Recipe) -> onnx.ModelProto:
             _Exported(_load(recipe)).eval(),
             (torch.zeros(1, 1, STRIP_HEIGHT, 64),),
             exact,
-            input_names=["tape"],
+            input_names=["strip"],
             output_names=["frames"],
-            dynamic_axes={"tape": {3: "columns"}, "frames": {1: "frames"}},
+            dynamic_axes={"strip": {3: "columns"}, "frames": {1: "frames"}},
             opset_version=17,
             dynamo=False,
         )

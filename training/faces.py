@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 import regex
 
-from bovw.alphabet import BRAHMIC
 from bovw.arrays import Array
 from bovw.geometry import INK_SPREAD, ink_moments, ink_slant
+from bovw.recognition.alphabet import BRAHMIC
 from bovw.typeset import Glyph, Typeface, stamp
 from training.folders import FONTS, HERE
 from training.words import pick_word

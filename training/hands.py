@@ -12,9 +12,9 @@ import cv2
 import numpy as np
 import regex
 
-from bovw.alphabet import CAPITAL, FORMS, HYPHEN, HYPHENS, SMALL, SPACE, TOKENS, spell
 from bovw.arrays import Array
 from bovw.geometry import FRAME_STEP, STRIP_HEIGHT
+from bovw.recognition.alphabet import CAPITAL, FORMS, HYPHEN, HYPHENS, SMALL, SPACE, TOKENS, spell
 from training.cutting import STRIP_TABLE, STRIPS, CutLine
 from training.wear import add_squares, noise
 

@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from training.alignment import align
-from training.batches import NO_LABEL, Batch
+from training.labels import NO_LABEL, Batch
 from training.network import TEXT_SIZES, Outputs
 from training.recipes import Recipe
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from bovw.alphabet import FORMS, SCRIPTS, TOKENS
 from bovw.geometry import STRIP_HEIGHT
+from bovw.recognition.alphabet import FORMS, SCRIPTS, TOKENS
 
 WIDTH, DEEP_WIDTH = 224, 256
 EMBEDDING_SIZE = 48

@@ -35,14 +35,14 @@ def sign(styles: list[Style], seed: str, misplaced: bool = False) -> Array:
         top = middle + line * pitch - len(drawn) / 2 - tilt * width / 2
         placing = np.array([[stretch, shear, rng.uniform(-10, 25)], [tilt, 1, top]])
         ink = np.maximum(ink, cv2.warpAffine(drawn, placing, (width, height)) / np.float32(255))
-    ground = cv2.resize(_clutter(rng, noise), None, fx=(zoom := rng.uniform(1, 4)), fy=zoom)[:height, :width]
-    ground = ground * rng.choice([0.02, 0.05, 0.1, 0.3])
+    page_map = cv2.resize(_clutter(rng, noise), None, fx=(zoom := rng.uniform(1, 4)), fy=zoom)[:height, :width]
+    page_map = page_map * rng.choice([0.02, 0.05, 0.1, 0.3])
     if rng.random() < 0.35:  # the edge of the sign
         edge = round(middle + size * rng.uniform(0.65, 1.1))
-        ground[edge : edge + rng.choice([3, 8, height])] += rng.uniform(-1, 1)
+        page_map[edge : edge + rng.choice([3, 8, height])] += rng.uniform(-1, 1)
     if rng.random() < 0.12:  # cut in stone, and lit from one side
         ink = 0.4 * ink + np.roll(ink, (rng.randint(1, 3), rng.randint(-2, 2)), (0, 1)) - ink
-    return _photographed(ground + ink * rng.choice([-1, 1]), rng, noise)
+    return _photographed(page_map + ink * rng.choice([-1, 1]), rng, noise)
 
 
 def clutter(seed: str) -> Array:

@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader, Dataset
 
-from training.batches import Batch, make_batch
+from training.batches import make_batch
+from training.labels import Batch
 from training.losses import total_loss
 from training.recipes import Recipe
 from training.validation import error_rates

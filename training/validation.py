@@ -8,8 +8,8 @@ import torch
 from rapidfuzz.distance import Levenshtein
 from torch import Tensor
 
-from bovw.alphabet import BLANK, TOKENS
 from bovw.geometry import FRAME_STEP
+from bovw.recognition.alphabet import BLANK, TOKENS
 from training.hands import load_lines
 from training.network import Network
 

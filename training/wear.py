@@ -69,7 +69,7 @@ def _warp(ink: Array, line: Line, middle: float, spread: float, rng: Random) -> 
 
 
 def wear_ink(ink: Array, rng: Random, gentle: bool) -> Array:
-    """Spread or starve the ink unevenly, which fills and breaks strokes."""
+    """ParallelMap or starve the ink unevenly, which fills and breaks strokes."""
     if rng.random() < (0.3 if gentle else 0.08):
         return ink * (1 - np.float32(rng.uniform(0, 0.2)) * np.abs(noise(rng, 8, ink.shape)))
     if not gentle and rng.random() < 0.08:

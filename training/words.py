@@ -8,7 +8,7 @@ from random import Random
 import regex
 import wordfreq
 
-from bovw.alphabet import BRAHMIC, SCRIPTS, TOKENS, spell
+from bovw.recognition.alphabet import BRAHMIC, SCRIPTS, TOKENS, spell
 from training.folders import WORDS
 
 _CONJUNCTS = """

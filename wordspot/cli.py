@@ -4,7 +4,7 @@ import argparse
 import gc
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
@@ -32,7 +32,8 @@ class _Parser(argparse.ArgumentParser):
         raise BadCallError(f"{message} (see {self.prog} --help)")
 
 
-def run(arguments: Sequence[str]) -> int:
+def make_parser() -> tuple[argparse.ArgumentParser, Mapping[str, argparse.ArgumentParser]]:
+    """Also return the parser of each command."""
     parser = _Parser(prog="wordspot", description="Search scanned books that OCR can't read.")
     parser.add_argument("--version", action="version", version=f"wordspot {version('wordspot')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
@@ -45,10 +46,15 @@ def run(arguments: Sequence[str]) -> int:
         module.add_options(command)
         command.set_defaults(run=module.run)
     upkeep.add_commands(commands)
+    return parser, commands.choices
+
+
+def run(arguments: Sequence[str]) -> int:
+    parser, commands = make_parser()
     try:
         options = parser.parse_args(arguments)
         if "index" in options:
-            commands.choices[options.command].set_defaults(**defaults(options.config, vars(options)))
+            commands[options.command].set_defaults(**defaults(options.config, vars(options)))
             options = parser.parse_args(arguments)
             if not options.index:
                 raise BadCallError("name the index with --index, WORDSPOT_INDEX or wordspot.toml")

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import regex
 
-from bovw.alphabet import HYPHENS, fold
 from bovw.arrays import Box
 from bovw.errors import BadCallError
-from storage.boxes import Word, read_words
+from bovw.recognition.alphabet import HYPHENS, fold
+from storage.annotations.boxes import Word, read_words
 from wordspot.answers import Hit
 from wordspot.library import Library
 
@@ -24,8 +24,8 @@ class Labels:
 
     def __init__(self, library: Library, file: Path) -> None:
         self.words = read_words(file, labelled=True)
-        leaves = ((page, library.shelf.leaf_of_file(*page)) for page in {word.page for word in self.words})
-        self.places = {page: (leaf.volume.id, leaf.number) for page, leaf in leaves}
+        pages = {key: library.view.page_of_file(*key) for key in {word.page for word in self.words}}
+        self.places = {key: (page.book.id, page.number) for key, page in pages.items()}
         self._labelled = set(self.places.values())
         self._ignored: dict[_Place, list[Box]] = defaultdict(list)
         self.by_spelling: dict[str, list[Word]] = defaultdict(list)

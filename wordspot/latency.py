@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from storage.latency import Latency
+from storage.index.latency import Latency
 from wordspot.plots import plot_against_words
 
 HEADINGS = ("Time (UTC)", "After", "Words", "Shards", "MB", "p50 ms", "p95 ms", "p99 ms")

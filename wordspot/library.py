@@ -1,7 +1,7 @@
 """The Python interface. The command line and the server go through it too."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,18 +11,20 @@ from PIL import Image
 
 from bovw.arrays import Array, Box
 from bovw.errors import BadCallError, ForbiddenError, ShardLostError, UnknownLettersError, WordspotError
-from bovw.fleet import Fleet
-from bovw.query import Picture, Query, Region, Typed, Want
-from storage import snapshots
-from storage.catalogue import Catalogue
+from bovw.search import coordinator
+from bovw.search.collector import Collector
+from bovw.search.query import Feedback, Picture, Query, Region, Typed
 from storage.fonts import draw_query
-from storage.sources.images import Wish, flatten
+from storage.index import snapshots
+from storage.index.catalogue import Catalogue
+from storage.index.searcher import Placement
+from storage.sources.images import DecodeOptions, flatten
 from storage.sources.reading import read_file, read_page
+from wordspot.admin import Admin, PathLike
 from wordspot.answers import Answer, Hit
 from wordspot.cutouts import cut_outs
-from wordspot.keeper import Keeper, PathLike
 from wordspot.romanised import to_script
-from wordspot.shelf import Leaf, Shelf
+from wordspot.view import LibraryView, VisiblePage
 
 __all__ = ["Answer", "Hit", "Library", "WordspotError"]
 
@@ -36,27 +38,25 @@ Mark = Hit | tuple[str, int, Box]
 """A hit, or its book, page and box."""
 
 
-class Library(Keeper):
+class Library(Admin):
     """An index. It answers from the snapshot that was latest when it was first asked, until `refresh`."""
 
-    def __init__(
-        self, index: PathLike, restricted: bool = False, place: Callable[[Catalogue], Fleet] | None = None
-    ) -> None:
+    def __init__(self, index: PathLike, restricted: bool = False, place: Placement | None = None) -> None:
         """With `restricted`, each book's `access` holds, as it does on the server. `place` puts shards on workers."""
         super().__init__(index)
-        self._shelve = partial(Shelf, restricted=restricted, place=place)
-        self._shelf: Shelf | None = None
+        self._new_view = partial(LibraryView, restricted=restricted, place=place)
+        self._view: LibraryView | None = None
 
     @property
-    def shelf(self) -> Shelf:
-        shelf = self._shelf or self._shelve(Catalogue(self.store, snapshots.require_latest(self.store)))
-        self._shelf = shelf
-        return shelf
+    def view(self) -> LibraryView:
+        view = self._view or self._new_view(Catalogue(self.store, snapshots.require_latest(self.store)))
+        self._view = view
+        return view
 
     def refresh(self) -> None:
         """Take up the latest snapshot. Searches that run meanwhile use the one before."""
-        if self._shelf and (snapshot := snapshots.require_latest(self.store)).writer != self._shelf.snapshot.writer:
-            self._shelf = self._shelve(Catalogue(self.store, snapshot, self._shelf.catalogue)).opened()
+        if self._view and (snapshot := snapshots.require_latest(self.store)).writer != self._view.snapshot.writer:
+            self._view = self._new_view(Catalogue(self.store, snapshot, self._view.catalogue)).opened()
             self.store.trim_cache(snapshot.shards)
 
     def search(
@@ -69,7 +69,7 @@ class Library(Keeper):
         page: int | None = None,
         file: str | None = None,
         source: str | None = None,
-        top: int | Want | None = 20,
+        top: int | Collector | None = 20,
         books: Sequence[str] | None = None,
         where: Sequence[str] | None = None,
         right: Sequence[Mark] = (),
@@ -77,30 +77,30 @@ class Library(Keeper):
         script: str | None = None,
         scheme: str = "iast",
         font: PathLike | None = None,
-        shelf: Shelf | None = None,
+        view: LibraryView | None = None,
     ) -> Answer:
         """Find typed `text`, or the word in an `image`, or the word in a `box` on a page of the library.
 
         The page is named by `file`, or by `book` and `page`. With `top=None`, return all confident hits.
         `books` and `where` narrow the search, and hits marked `right` or `wrong` steer it. `script` turns
-        Latin letters, in `scheme`, into that Indic script. A `shelf` pins the search to its snapshot.
+        Latin letters, in `scheme`, into that Indic script. A `view` pins the search to its snapshot.
         """
-        shelf, started = (shelf or self.shelf).opened(), time.perf_counter()
+        view, started = (view or self.view).opened(), time.perf_counter()
         if sum(given is not None for given in (text, image, box)) != 1:
             raise BadCallError("give one query: text, an image, or a box on a page")
         query: Query
         if text is not None:
             query = Typed(_checked(to_script(_checked(text), script, scheme) if script else text))
         elif box is not None:
-            query = _example_page(shelf, book, page, file, source).region(_as_box(box))
+            query = _example_page(view, book, page, file, source).region(_as_box(box))
         else:
             query = Picture(_as_pixels(image))
-        want = _want(top)._replace(right=_regions(shelf, right), wrong=_regions(shelf, wrong))
+        collector, feedback = _collector(top), Feedback(_regions(view, right), _regions(view, wrong))
         tries = _TRIES
         while True:
-            scope, missing = shelf.scope(_listed(books), _listed(where))
+            scope, missing = view.scope(_listed(books), _listed(where))
             try:
-                matches = shelf.catalogue.engine.search(query, want, scope)
+                results = coordinator.search(view.searcher.engine, query, scope, collector, feedback)
                 break
             except UnknownLettersError as unknown:
                 assert isinstance(query, Typed)
@@ -108,58 +108,66 @@ class Library(Keeper):
             except ShardLostError:
                 if not (tries := tries - 1):
                     raise
-        hits, ms = [shelf.hit(match) for match in matches.found], 1000 * (time.perf_counter() - started)
+        hits, ms = [view.hit(result) for result in results.found], 1000 * (time.perf_counter() - started)
         stages = {stage: 1000 * seconds for stage, seconds in scope.seconds.items()}
         stages["coordinate"] = ms - sum(stages.values())
-        complete = matches.complete and not missing
-        return Answer(hits, complete, ms, shelf.snapshot.number, missing, stages, partial(cut_outs, shelf))
+        complete = results.complete and not missing
+        return Answer(hits, complete, ms, view.snapshot.number, missing, stages, partial(cut_outs, view))
 
     def books(self, where: Sequence[str] | None = None) -> list[dict[str, Any]]:
         return [
-            {"id": v.id, "source": v.book.source, "name": v.book.name, "pages": v.book.pages, "metadata": v.metadata}
-            for v in self.shelf.select((), _listed(where))
+            {
+                "id": book.id,
+                "source": book.record.source,
+                "name": book.record.name,
+                "pages": book.record.pages,
+                "metadata": book.metadata,
+            }
+            for book in self.view.select((), _listed(where))
         ]
 
     def page(self, book: str, page: int, source: str | None = None) -> Image.Image:
         """Return a page from the scans."""
-        leaf = require_open(self.shelf.leaf(book, page, source))
-        leaf.require_scan_as_indexed()
-        scan = read_page(leaf.volume.location, leaf.record, Wish(colour=True))
+        shown = require_open(self.view.page(book, page, source))
+        shown.require_scan_as_indexed()
+        scan = read_page(shown.book.location, shown.record, DecodeOptions(colour=True))
         return scan.image.resize(scan.size)
 
 
-def require_open(leaf: Leaf) -> Leaf:
-    if leaf.volume.access != "open":
+def require_open(page: VisiblePage) -> VisiblePage:
+    if page.book.access != "open":
         raise ForbiddenError("this book shows only snippets")
-    return leaf
+    return page
 
 
-def _example_page(shelf: Shelf, book: str | None, page: int | None, file: str | None, source: str | None) -> Leaf:
+def _example_page(
+    view: LibraryView, book: str | None, page: int | None, file: str | None, source: str | None
+) -> VisiblePage:
     """A box finds itself, so boxes on a book of snippets would read all of it out."""
     if book is not None and page is not None:
-        return require_open(shelf.leaf(book, page, source))
+        return require_open(view.page(book, page, source))
     if file is None:
         raise BadCallError("a box needs a page: give a file, or a book and a page number")
-    return require_open(shelf.leaf_of_file(file, page or 1, source))
+    return require_open(view.page_of_file(file, page or 1, source))
 
 
-def _want(top: int | Want | None) -> Want:
-    if isinstance(top, Want) or top is None:
-        return top or Want()
-    if top < 1:
+def _collector(top: int | Collector | None) -> Collector:
+    if isinstance(top, Collector):
+        return top
+    if top is not None and top < 1:
         raise BadCallError("top must be at least 1")
-    return Want(top, top)
+    return Collector.best(top) if top else Collector.all_confident()
 
 
 def _listed(names: Sequence[str] | None) -> Sequence[str]:
     return [names] if isinstance(names, str) else names or ()
 
 
-def _regions(shelf: Shelf, marks: Sequence[Mark]) -> list[Region]:
+def _regions(view: LibraryView, marks: Sequence[Mark]) -> list[Region]:
     if len(marks) > MOST_MARKS:
         raise BadCallError(f"at most {MOST_MARKS} hits can be marked right, and as many wrong")
     places = ((mark.book_id, mark.page, mark.box) if isinstance(mark, Hit) else mark for mark in marks)
-    return [shelf.leaf(book, page).region(_as_box(box)) for book, page, box in places]
+    return [view.page(book, page).region(_as_box(box)) for book, page, box in places]
 
 
 def _checked(text: str) -> str:
@@ -190,4 +198,6 @@ def _as_pixels(image: ImageLike | None) -> Array:
     if isinstance(image, Image.Image):
         return np.asarray(flatten(image))
     assert image is not None
-    return read_file(image if isinstance(image, bytes) else Path(image), Wish(most_pixels=MOST_QUERY_PIXELS)).grey
+    return read_file(
+        image if isinstance(image, bytes) else Path(image), DecodeOptions(most_pixels=MOST_QUERY_PIXELS)
+    ).grey

@@ -9,8 +9,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from bovw.arrays import Array, Box
 from bovw.errors import BadCallError
-from bovw.frames.report import LineReport
 from bovw.geometry import FRAME_STEP, STRIP_HEIGHT
+from bovw.recognition.inspection import LineReport
 from wordspot.answers import Hit
 from wordspot.cutouts import CUT_OUT
 

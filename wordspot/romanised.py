@@ -4,8 +4,8 @@ import unicodedata
 
 import regex
 
-from bovw.alphabet import BRAHMIC
 from bovw.errors import BadCallError
+from bovw.recognition.alphabet import BRAHMIC
 
 SCHEMES = ("iast", "itrans")
 _SCRIPTS = {name.lower(): name.lower() for name in BRAHMIC} | {"bangla": "bengali", "odia": "oriya"}

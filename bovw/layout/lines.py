@@ -7,11 +7,23 @@ import cv2
 import numpy as np
 
 from bovw.arrays import Array
+from bovw.geometry import FIRM_INK
 from bovw.kernels import kernel
 from bovw.layout.ink import LINE_SCALE, Ink, line_scale
 from bovw.layout.ridges import trace_lines
 
 _FREE, _SHARED = -1, -2
+_SPLIT_SHARE = 0.7
+"""A ridge that shares so much of its ink with another is part of a large line."""
+_MOST_SCALES = 12
+"""The largest line, against the page's."""
+_LEAST_SPREAD, _LEAST_MASS = 0.2, 0.35
+"""Of a line, in line scales and in square line scales of full ink."""
+_LEAST_DOUBT, _SHORT_DOUBT = 0.05, 0.6
+"""Of the logarithm of a line's size: for any line, and the more for a line of one scale's length."""
+_MOST_PEERS = 500
+_CORE, _BODY, _REACH = 0.35, 2, 3.2
+"""In scales from a line's middle: it owns blobs that touch the core, and shares loose ink in the body."""
 
 
 @dataclass(frozen=True)
@@ -32,15 +44,16 @@ class Blobs(NamedTuple):
 
 def find_lines(ink: Ink) -> tuple[list[Line], Blobs]:
     """Return the lines in reading order."""
-    count, blobs = cv2.connectedComponents((ink.pixels > 90).astype(np.uint8))
+    count, blobs = cv2.connectedComponents((ink.pixels > FIRM_INK).astype(np.uint8))
     paths = trace_lines(ink.pixels, ink.skew, LINE_SCALE)
     scales = [LINE_SCALE] * len(paths)
     owners, moments = _measure(ink.pixels, blobs, count, paths, scales)
     # Letters much larger than the page's have a ridge along the top and another along the foot.
-    split = moments[:, 3] > 0.7 * moments[:, 0]
+    mass, _, _, shared = moments.T
+    split = shared > _SPLIT_SHARE * mass
     if split.sum() > 1:
         large = _ink_on(ink.pixels, blobs, count, [path for path, cut in zip(paths, split, strict=True) if cut])
-        scale = float(np.clip(line_scale(large[::3, ::3], ink.skew) * 3, LINE_SCALE, 12 * LINE_SCALE))
+        scale = float(np.clip(line_scale(large[::3, ::3], ink.skew) * 3, LINE_SCALE, _MOST_SCALES * LINE_SCALE))
         again = trace_lines(large, ink.skew, scale)
         paths = [path for path, cut in zip(paths, split, strict=True) if not cut] + again
         scales = [LINE_SCALE] * (len(paths) - len(again)) + [scale] * len(again)
@@ -51,14 +64,14 @@ def find_lines(ink: Ink) -> tuple[list[Line], Blobs]:
 
 def lines_along(ink: Ink, paths: list[Array]) -> tuple[list[Line], Blobs]:
     """Return the lines that run along known paths, each numbered as its path."""
-    count, blobs = cv2.connectedComponents((ink.pixels > 90).astype(np.uint8))
+    count, blobs = cv2.connectedComponents((ink.pixels > FIRM_INK).astype(np.uint8))
     owners, moments = _measure(ink.pixels, blobs, count, paths, [LINE_SCALE] * len(paths))
     return _lines_with_ink(paths, Blobs(blobs, owners), moments)
 
 
 def _lines_with_ink(paths: list[Array], blobs: Blobs, moments: Array) -> tuple[list[Line], Blobs]:
     mass, offset, spread, _ = moments.T
-    kept = np.flatnonzero((spread > 0.2 * LINE_SCALE) & (mass > 255 * 0.35 * LINE_SCALE**2))
+    kept = np.flatnonzero((spread > _LEAST_SPREAD * LINE_SCALE) & (mass > 255 * _LEAST_MASS * LINE_SCALE**2))
     if not len(kept):
         return [], blobs
     spreads = _settle(spread[kept], np.array([np.ptp(paths[number][:, 0]) for number in kept]))
@@ -93,9 +106,9 @@ def in_reading_order(lines: list[Line], skew: float) -> list[Line]:
 
 def _settle(spreads: Array, lengths: Array) -> Array:
     """Draw each line's size towards that of similar lines, a short one's the most: its letters may mislead."""
-    doubt = 0.05 + 0.6 / np.sqrt(lengths / LINE_SCALE)
+    doubt = _LEAST_DOUBT + _SHORT_DOUBT / np.sqrt(lengths / LINE_SCALE)
     sizes = np.log(spreads)
-    peers = slice(None, None, len(sizes) // 500 + 1)
+    peers = slice(None, None, len(sizes) // _MOST_PEERS + 1)
     weights = lengths[peers] * np.exp(-0.5 * ((sizes[:, None] - sizes[peers]) / doubt[:, None]) ** 2)
     return np.asarray(np.exp((weights @ sizes[peers] + 1e-6 * sizes) / (weights.sum(axis=1) + 1e-6)))
 
@@ -133,7 +146,7 @@ def _owners(blobs: Array, count: int, points: Array, scales: Array) -> Array:
     """For each blob, the one line whose middle it touches."""
     owners = np.full(count, _FREE)
     for x, y, line in points:
-        reach = 0.35 * scales[int(line)]
+        reach = _CORE * scales[int(line)]
         if 0 <= x < blobs.shape[1]:
             for row in range(max(0, int(y - reach)), min(len(blobs), int(y + reach) + 1)):
                 blob = blobs[row, int(x)]
@@ -151,10 +164,10 @@ def _moments(ink: Array, blobs: Array, owners: Array, points: Array, scales: Arr
         scale = scales[line]
         if not 0 <= x < blobs.shape[1]:
             continue
-        for row in range(max(0, int(y - 3.2 * scale)), min(len(blobs), int(y + 3.2 * scale))):
+        for row in range(max(0, int(y - _REACH * scale)), min(len(blobs), int(y + _REACH * scale))):
             blob, depth = blobs[row, int(x)], row - y
             owner = owners[blob]
-            if blob and (owner == line or (owner < 0 and abs(depth) < 2 * scale)):
+            if blob and (owner == line or (owner < 0 and abs(depth) < _BODY * scale)):
                 value = 2.0 * ink[row, int(x)]
                 sums[line, 0] += value
                 sums[line, 1] += value * depth

@@ -16,6 +16,10 @@ BLOCK = 8
 """Strips are whole blocks of this many frames, and the map back to the page has one point for each."""
 _MARGIN = 6
 _SLANT_SAMPLE = 12
+_STEEP_SLANTS, _STEEP_WIDTHS = (0.35, 0.7), (1, 1.25)
+"""Between these slants, a frame comes to cover so much more of the line."""
+_TAPS_A_PIXEL = 0.8
+"""Samples along each axis, for each pixel of ink under one of the strip's."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ class Layout:
 def cut_strip(ink: Ink, blobs: Blobs | None, line: Line, slant: float, stretch: float = 1.0) -> Strip:
     down = line.spread / INK_SPREAD
     # Steep hands are also wide ones. A gradual rule keeps like pages alike, where a threshold would flip.
-    across = down * float(np.interp(slant, [0.35, 0.7], [1, 1.25])) / stretch
+    across = down * float(np.interp(slant, _STEEP_SLANTS, _STEEP_WIDTHS)) / stretch
     along = np.array([np.cos(ink.skew), np.sin(ink.skew)])
     distance = (line.path - line.path[0]) @ along
     width = -int(-(distance[-1] / across + 2 * _MARGIN) // (BLOCK * FRAME_STEP)) * BLOCK * FRAME_STEP
@@ -74,7 +78,14 @@ def cut_strip(ink: Ink, blobs: Blobs | None, line: Line, slant: float, stretch: 
     pixels = np.zeros((STRIP_HEIGHT, width), np.uint8)
     shown = int(distance[-1] / across) + 2 * _MARGIN
     _sample(
-        ink.pixels, labels, owners, line.number, middles[: min(shown, width)], drop, max(1, round(down * 0.8)), pixels
+        ink.pixels,
+        labels,
+        owners,
+        line.number,
+        middles[: min(shown, width)],
+        drop,
+        max(1, round(down * _TAPS_A_PIXEL)),
+        pixels,
     )
     return Strip(pixels, (middles[::FRAME_STEP] + 0.5) / ink.zoom, STRIP_HEIGHT * down / ink.zoom)
 

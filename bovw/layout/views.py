@@ -46,7 +46,7 @@ class View:
         return np.sort(corners[:, :2], axis=0)
 
 
-class Sheet(NamedTuple):
+class PageImage(NamedTuple):
     """A page, and all that is known of it before it is read."""
 
     view: View
@@ -57,4 +57,4 @@ class Sheet(NamedTuple):
     """In a photograph, the lines of text that were detected, in the pixels of `view`."""
 
 
-BLANK_SHEET = Sheet(View.of(np.zeros((1, 1), np.uint8)))
+BLANK_PAGE = PageImage(View.of(np.zeros((1, 1), np.uint8)))

@@ -15,6 +15,14 @@ _MOST_PIXELS = 1_500_000
 _LEAST_HEIGHT, _STEP = 12, 2 ** (1 / 3)
 _PROPOSED, _WORTH_A_LOOK = 0.6, -0.5
 """The margins above which a window counts as text by itself, and above which its letters are looked for."""
+_LEAST_LENGTH = 1.5
+"""Of a line, in letters."""
+_LEAST_DOUBT, _SHORT_DOUBT, _SMALL_DOUBT = 0.1, 3, 16
+"""The SVM's margin for any line, and the more for one of a single letter, or a single pixel's height."""
+_LETTER_HEIGHTS = (0.45, 1.3)
+"""Against their line's."""
+_JOINED_CELLS, _AREA_POWER = 5, 0.25
+"""Margins are averaged along so many cells, and a proposal gains by this power of its area."""
 
 
 class Detector:
@@ -25,11 +33,11 @@ class Detector:
         """Return what the SVM alone takes for text: its windows, joined along their lines."""
         (image, zoom), found = _working_copy(photograph), []
         for height, margins in self._pyramid(image).items():
-            smooth, cell = cv2.blur(margins, (5, 1)), CELL * height / TEXT_HEIGHT
+            smooth, cell = cv2.blur(margins, (_JOINED_CELLS, 1)), CELL * height / TEXT_HEIGHT
             crests = (smooth > _PROPOSED) & (smooth >= cv2.dilate(smooth, np.ones((3, 1), np.uint8)))
             for x, y, width, rows, area in cv2.connectedComponentsWithStats(crests.view(np.uint8))[2][1:]:
                 box = (x - 2) * cell, (y + rows / 2) * cell - height / 2, (width + 4) * cell, height
-                found.append((float(smooth[y : y + rows, x : x + width].max() * area**0.25), box))
+                found.append((float(smooth[y : y + rows, x : x + width].max() * area**_AREA_POWER), box))
         return _apart(found, zoom, photograph.shape)
 
     def lines_in(self, photograph: Array) -> list[Box]:
@@ -39,7 +47,7 @@ class Detector:
             return []
         for box, letters in lines_of_letters(image, partial(_is_proposed, pyramid)):
             length = max(letters, box[2] / box[3])
-            if length > 1.5 and (margin := self._margin_along(image, box) - _doubt(length, box[3])) > 0:
+            if length > _LEAST_LENGTH and (margin := self._margin_along(image, box) - _doubt(length, box[3])) > 0:
                 found.append((margin * box[2] ** 0.5, box))
         return _apart(found, zoom, photograph.shape)
 
@@ -62,7 +70,7 @@ class Detector:
 
 def _doubt(letters: float, height: int) -> float:
     """Short and small lines arise by chance far more often, so they need a greater margin."""
-    return 0.1 + 3 / letters + 16 / height
+    return _LEAST_DOUBT + _SHORT_DOUBT / letters + _SMALL_DOUBT / height
 
 
 def _working_copy(photograph: Array) -> tuple[Array, float]:
@@ -76,7 +84,7 @@ def _is_proposed(pyramid: dict[float, Array], boxes: Array) -> Array:
     for height, margins in pyramid.items():
         middles = (boxes[:, :2] + boxes[:, 2:] / 2) * TEXT_HEIGHT / height / CELL
         columns, rows = np.minimum(middles, np.subtract(margins.shape[::-1], 1)).astype(int).T
-        fits = (boxes[:, 3] > 0.45 * height) & (boxes[:, 3] < 1.3 * height)
+        fits = (boxes[:, 3] > _LETTER_HEIGHTS[0] * height) & (boxes[:, 3] < _LETTER_HEIGHTS[1] * height)
         best[fits] = np.maximum(best, cv2.dilate(margins, np.ones((3, 9), np.uint8))[rows, columns])[fits]
     return best > _WORTH_A_LOOK
 

@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from bovw.arrays import Array, Arrays, Named, Streamed
-from bovw.frames.encoder import Encoder
-from bovw.layout.views import BLANK_SHEET, Sheet
-from bovw.method import Size
-from bovw.vocabulary import Spread
+from bovw.index import schema
+from bovw.index.vocabulary import ParallelMap
+from bovw.layout.views import BLANK_PAGE, PageImage
+from bovw.method import ShardPart, Size
+from bovw.recognition.encoder import Encoder
 
 _BY_PAGE = "_by_page"
 _MOST_SAMPLES = 40_000
@@ -27,7 +28,7 @@ class CodedMethod(ABC):
         return Encoder(self._encoder_file)
 
     @abstractmethod
-    def describe(self, sheet: Sheet) -> Arrays: ...
+    def describe(self, image: PageImage) -> Arrays: ...
 
     @abstractmethod
     def fit_codebook(self, descriptors: Array) -> Array: ...
@@ -35,25 +36,25 @@ class CodedMethod(ABC):
     @abstractmethod
     def encode(self, descriptors: Array, codebook: Array) -> Array: ...
 
-    def fit_vocabulary(self, sample: Arrays, size: Size, spread: Spread) -> Arrays:
+    def fit_vocabulary(self, sample: Arrays, size: Size, spread: ParallelMap) -> Arrays:
         return {}
 
     def invert(self, shard: Arrays, vocabulary: Arrays) -> Streamed:
         return {}
 
-    def extract(self, sheet: Sheet) -> Arrays:
-        given = np.reshape(np.array(sheet.boxes, np.int32), (-1, 4))
-        page = {"legibility": np.zeros(1, np.float32), "word_counts": np.zeros(1, np.int32)}
-        page["box_counts"] = np.array([len(given)], np.int32)
-        return page | {f"boxes/{side}": given[:, n] for n, side in enumerate("xywh")} | self.describe(sheet)
+    def extract(self, image: PageImage) -> Arrays:
+        counts = {schema.LEGIBILITY: 0, schema.WORD_COUNTS: 0, schema.BOX_COUNTS: len(image.boxes)}
+        page = {field: np.array([count]) for field, count in counts.items()}
+        page |= zip(schema.BOX_SIDES, np.reshape(image.boxes, (-1, 4)).T, strict=True)
+        return schema.stored(page) | self.describe(image)
 
     def page_of(self, shard: Arrays, number: int) -> Arrays:
         bounds = {name: shard.get(_group_of(name) + _BY_PAGE) for name in shard}
         page = {name: shard[name][rows[number] : rows[number + 1]] for name, rows in bounds.items() if rows is not None}
         return page | {"codebook": shard["codebook"]}
 
-    def fit(self, pages: Sequence[Named], size: Size, spread: Spread) -> Arrays:
-        pages = pages or [self.extract(BLANK_SHEET)]
+    def fit(self, pages: Sequence[Named], size: Size, spread: ParallelMap) -> Arrays:
+        pages = pages or [self.extract(BLANK_PAGE)]
         codebook = pages[0].get("codebook")
         if codebook is None:
             step = sum(len(page["descriptors"]) for page in pages) // _MOST_SAMPLES + 1
@@ -61,10 +62,10 @@ class CodedMethod(ABC):
             codebook = self.fit_codebook(sample).astype(np.float16)
         return {"codebook": codebook} | self.fit_vocabulary(self._joined([pages], codebook), size, spread)
 
-    def build(self, books: Sequence[Sequence[Named]], vocabulary: Arrays) -> Iterator[Streamed]:
+    def build(self, books: Sequence[Sequence[Named]], vocabulary: Arrays) -> Iterator[ShardPart]:
         shard = self._joined(books, vocabulary["codebook"])
-        yield shard | {"misfit": np.zeros(1)}
-        yield self.invert(shard, vocabulary)
+        yield ShardPart(shard)
+        yield ShardPart(self.invert(shard, vocabulary))
 
     def _joined(self, books: Sequence[Sequence[Named]], codebook: Array) -> Arrays:
         pages, exact = list[Arrays](), codebook.astype(np.float32)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from bovw.arrays import Array
+from bovw.index.postings import count_below
 from bovw.kernels import kernel
-from bovw.postings import count_below
 
 _CELL = 16
 _REACH = 11.0
@@ -13,6 +13,14 @@ _PULL, _UNMATCHED = 0.24, 0.64
 _DRIFT_SPAN = 80
 _OTHER_WAY = 0.3
 """How much it counts that the page's keypoints find matches in the query."""
+_LAST_CELL = 4094
+"""A cell and its neighbour must fit 12 bits."""
+_LEAST_VOTES = 0.9
+_ACROSS, _DOWN = 0.6, 0.35
+"""The reach from a match's middle, as shares of the query's width and height."""
+_PASSES = ((2.0, 1.0), (1.5, 0.05), (1.0, 0.05))
+"""For each pass, its reach in `_REACH`es, and how much all keypoints move together."""
+_MOST_REACHES = 1.3
 
 
 @kernel
@@ -41,8 +49,8 @@ def vote_for_cells(
     for entry in range(len(firsts)):
         for row in rows[firsts[entry] : ends[entry]]:
             page = count_below(pages, row + 1) - 1
-            x = min(max(0, int((xs[row] - points[entry // probes, 0]) / _CELL)), 4094)
-            y = min(max(0, int((ys[row] - points[entry // probes, 1]) / _CELL)), 4094)
+            x = min(max(0, int((xs[row] - points[entry // probes, 0]) / _CELL)), _LAST_CELL)
+            y = min(max(0, int((ys[row] - points[entry // probes, 1]) / _CELL)), _LAST_CELL)
             for corner in range(4):
                 keys[count] = ((page << 12 | y + (corner >> 1)) << 12 | x + (corner & 1)) << 16 | entry
                 count += 1
@@ -56,7 +64,7 @@ def vote_for_cells(
             continue
         votes[count], last = votes[count] + weights[key & 65535], key
     places, votes = places[: count + 1], votes[: count + 1]
-    peaks = votes > 0.9
+    peaks = votes > _LEAST_VOTES
     for number in np.flatnonzero(peaks):
         for step in (-65536, -1, 1, 65536):
             other = count_below(places, places[number] + step)
@@ -77,17 +85,17 @@ def nearest_neighbours(
         x, y = float((place & 65535) * _CELL), float((place >> 16 & 65535) * _CELL)
         top = first + count_below(ys[first:end], int(y - size[1] / 2 - _CELL))
         bottom = first + count_below(ys[first:end], int(y + size[1] / 2 + _CELL))
-        near = top + np.flatnonzero(np.abs(xs[top:bottom] - x) < size[0] * 0.6 + 2 * _CELL)
+        near = top + np.flatnonzero(np.abs(xs[top:bottom] - x) < size[0] * _ACROSS + 2 * _CELL)
         near = near[np.argsort(xs[near], kind="mergesort")]
         page_x, page_y, own, expected = xs[near] - x, ys[near] - y, codes[near], points.copy()
-        for reach, together in ((2.0, 1.0), (1.5, 0.05), (1.0, 0.05)):
+        for reach, together in _PASSES:
             moves = _match(tables, expected, own, page_x, page_y, reach * _REACH)[2]
             local = nearness @ moves + np.float32(together) * moves.sum(axis=0)
             expected += local[:, :2] / (local[:, 2:] + np.float32(1e-6))
         costs, back, _ = _match(tables, expected, own, page_x, page_y, _REACH)
         shift_x, shift_y = (expected[:, 0] - points[:, 0]).mean(), (expected[:, 1] - points[:, 1]).mean()
         inside = (page_x >= expected[:, 0].min()) & (page_x <= expected[:, 0].max())
-        inside &= np.abs(page_y - shift_y) < size[1] * 0.35
+        inside &= np.abs(page_y - shift_y) < size[1] * _DOWN
         cost = (1 - _OTHER_WAY) * costs.mean() + _OTHER_WAY * (back[inside].mean() if inside.any() else _UNMATCHED)
         found[number, 0], found[number, 1], found[number, 2] = 1 - cost / _UNMATCHED, x + shift_x, y + shift_y
     return found
@@ -101,9 +109,9 @@ def _match(
     costs, back = np.full(len(expected), _UNMATCHED), np.full(len(xs), _UNMATCHED)
     moves = np.zeros((len(expected), 3), np.float32)
     for point in range(len(expected)):
-        for other in range(count_below(xs, expected[point, 0] - 1.3 * reach), len(xs)):
+        for other in range(count_below(xs, expected[point, 0] - _MOST_REACHES * reach), len(xs)):
             across, down = xs[other] - expected[point, 0], ys[other] - expected[point, 1]
-            if across > 1.3 * reach:
+            if across > _MOST_REACHES * reach:
                 break
             cost = _PULL * (across * across + down * down) / reach**2
             for part in range(4):
@@ -123,5 +131,5 @@ def apart(found: Array, pages: Array, size: Array) -> Array:
         kept[row] = True
         for other in range(count_below(pages, pages[row]), count_below(pages, pages[row] + 1)):
             across, down = abs(found[other, 1] - found[row, 1]), abs(found[other, 2] - found[row, 2])
-            kept[row] &= other == row or not (kept[other] and across < size[0] * 0.6 and down < size[1] / 2)
+            kept[row] &= other == row or not (kept[other] and across < size[0] * _ACROSS and down < size[1] / 2)
     return np.flatnonzero(kept)

@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from bovw.arrays import Array, Arrays, unit
+from bovw.index.postings import rarity
+from bovw.index.vocabulary import SAMPLES_A_LEAF, Decode, ParallelMap, Vocabulary, train_vocabulary
 from bovw.kernels import kernel
-from bovw.postings import rarity
 from bovw.published.coded import CodedMethod
 from bovw.published.quantiser import decode_parts, encode_parts, fit_parts
-from bovw.vocabulary import SAMPLES_A_LEAF, Decode, Spread, Vocabulary, train_vocabulary
 
 
 class KeypointMethod(CodedMethod):
@@ -31,7 +31,7 @@ def root_sift(image: Array, keypoints: Sequence[cv2.KeyPoint]) -> Array:
     return unit(np.sqrt(described))
 
 
-def fit_tree(sample: Arrays, branching: int, spread: Spread) -> Arrays:
+def fit_tree(sample: Arrays, branching: int, spread: ParallelMap) -> Arrays:
     codes = sample["codes"][:: len(sample["codes"]) // (2 * SAMPLES_A_LEAF * branching**2) + 1]
     tree = train_vocabulary(codes, decode := _decoder(sample), branching, spread)
     return tree.named() | {"word_weights": rarity(tree.leaves_of(codes, decode, 2), len(tree))}

@@ -6,10 +6,14 @@ import numpy as np
 from bovw.arrays import Array
 
 faiss.omp_set_num_threads(1)  # Dask and the server bring their own parallelism
+_FILLER_SPREAD = 0.1
+"""Of the random vectors that make up a sample smaller than the codebook."""
 
 
 def fit_parts(descriptors: Array, parts: int, centres: int) -> Array:
-    filler = np.random.default_rng(0).normal(0, 0.1, (max(0, centres - len(descriptors)), descriptors.shape[1]))
+    filler = np.random.default_rng(0).normal(
+        0, _FILLER_SPREAD, (max(0, centres - len(descriptors)), descriptors.shape[1])
+    )
     codebook = []
     for part in np.split(np.vstack([descriptors, filler]).astype(np.float32), parts, axis=1):
         means = faiss.Kmeans(part.shape[1], centres, niter=10, min_points_per_centroid=1, max_points_per_centroid=500)

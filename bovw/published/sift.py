@@ -6,26 +6,32 @@ import cv2
 import numpy as np
 
 from bovw.arrays import Array, Arrays, Box, Streamed, unit
-from bovw.frames.encoder import Encoder
-from bovw.frames.pictures import ways_to_see
 from bovw.geometry import FRAME_STEP
+from bovw.index.postings import Postings, invert, spans_of
+from bovw.index.vocabulary import ParallelMap, Vocabulary, branching_for
 from bovw.kernels import kernel
-from bovw.layout.views import Sheet
+from bovw.layout.views import PageImage
 from bovw.method import Size
-from bovw.postings import Postings, invert, spans_of
 from bovw.published.keypoints import KeypointMethod, fit_tree, mutual_matches, root_sift, visual_words
 from bovw.published.quantiser import decode_parts
-from bovw.published.search import Engine
+from bovw.published.search import Engine, Verified
 from bovw.published.words import WordShard, words_of
-from bovw.vocabulary import Spread, Vocabulary, branching_for
+from bovw.recognition.encoder import Encoder
+from bovw.recognition.pictures import variants_of
+from bovw.search.matches import Candidates
 
 STEPS = ("tf-idf", "spatial verification", "re-ranking")
 _SCALE = 3.5
 """SIFT's window is six times this, in the pixels of a strip."""
-_CORNER = 2e-4
+_HARRIS_K, _CORNER = 0.04, 2e-4
+"""Harris's usual constant, and the least response of a corner."""
 _MOST_CORNERS = 400
 _PARTS = 3
-_PROBES = 3
+_PROBES, _BEAM = 3, 4
+_PROBE_FALL = 30
+"""A further leaf's share falls by a factor e for each 1/30 that its cosine is below the nearest one's."""
+_PART_REACH = 0.6
+"""From a part's middle, in parts."""
 _LEAST_COSINE = 0.8
 _RIM = 12
 _HISTOGRAM_WEIGHT = 0.3
@@ -39,8 +45,8 @@ class Word(NamedTuple):
 
 
 class Sift(KeypointMethod):
-    def describe(self, sheet: Sheet) -> Arrays:
-        found = words_of(sheet, self.encoder)
+    def describe(self, image: PageImage) -> Arrays:
+        found = words_of(image, self.encoder)
         words = [_described(found.ink[:, first:end]) for first, end in found.spans * FRAME_STEP]
         return found.arrays | {
             "words/points": np.array([len(word.places) for word in words], np.uint16),
@@ -48,7 +54,7 @@ class Sift(KeypointMethod):
             "descriptors": np.vstack([np.zeros((0, 128)), *(word.descriptors for word in words)]).astype(np.float16),
         }
 
-    def fit_vocabulary(self, sample: Arrays, size: Size, spread: Spread) -> Arrays:
+    def fit_vocabulary(self, sample: Arrays, size: Size, spread: ParallelMap) -> Arrays:
         return fit_tree(sample, branching_for(size.words), spread)
 
     def invert(self, shard: Arrays, vocabulary: Arrays) -> Streamed:
@@ -64,18 +70,21 @@ class Sift(KeypointMethod):
 
 
 class SiftEngine(Engine[Word]):
-    name, depth, calibration = "sift", 150, (0.7, 0.05)
+    name, depth, even_score, score_scale = "sift", 150, 0.7, 0.05
 
     def __init__(self, encoder: Encoder, vocabulary: Arrays) -> None:
         self._encoder, self.tree, self.weights = encoder, Vocabulary.of(vocabulary), vocabulary["word_weights"]
+        self.shard_type = SiftShard
         self.steps = len(STEPS)
         """How many of `STEPS` to take; fewer show what each gains."""
 
     def shard(self, arrays: Arrays) -> SiftShard:
         return SiftShard(arrays, self)
 
-    def ways_to_see(self, picture: Array) -> list[Word]:
-        return [word for way in ways_to_see(picture, self._encoder) if len((word := _described(way.ink)).places)]
+    def variants_of(self, picture: Array) -> list[Word]:
+        return [
+            word for variant in variants_of(picture, self._encoder) if len((word := _described(variant.ink)).places)
+        ]
 
 
 class SiftShard(WordShard[Word]):
@@ -91,16 +100,16 @@ class SiftShard(WordShard[Word]):
             unit(decode_parts(self.arrays["codes"][rows], self.codebook)), self.arrays["points/place"][rows].copy()
         )
 
-    def vote(self, example: Word, count: int, allowed: Array) -> Array:
+    def vote(self, example: Word, count: int, allowed: Array) -> Candidates:
         """The cosine of tf-idf vectors, with the square root of each count."""
         weights, postings = self._histograms(example)[0], Postings.of(self.arrays, "postings")
         terms = np.flatnonzero(weights)
-        spans = spans_of(postings.terms, postings.starts, terms, terms + 1)
+        spans = spans_of(postings, terms, terms + 1)
         sums = _tf_idf(*spans, postings.positions, weights[terms] * self._engine.weights[terms], len(self._starts) - 1)
         return self.best_words(sums / self.arrays["lengths"], np.arange(len(sums)), count, allowed)
 
-    def verify(self, example: Word, candidates: Array) -> Array:
-        words, scores = candidates[:, 2].astype(int), candidates[:, 0]
+    def verify(self, example: Word, candidates: Candidates) -> Verified:
+        words, scores = candidates.places, candidates.votes
         stored = self._starts[words], self._starts[words + 1], self.arrays["points/place"]
         if self._engine.steps > 1:
             parts = _by_parts(self._histograms(example)[1:], self._engine.weights, *stored, self.arrays["terms"])
@@ -113,8 +122,8 @@ class SiftShard(WordShard[Word]):
 
     def _histograms(self, word: Word) -> Array:
         """Return unit tf-idf vectors of the word and of its parts. A keypoint also counts towards nearby leaves."""
-        terms, cosines = self._engine.tree.nearest(word.descriptors, _PROBES, 4)
-        shares, size = np.exp(30 * (cosines - cosines[:, :1])), len(self._engine.weights)
+        terms, cosines = self._engine.tree.nearest(word.descriptors, _PROBES, _BEAM)
+        shares, size = np.exp(_PROBE_FALL * (cosines - cosines[:, :1])), len(self._engine.weights)
         within = [np.ones(len(terms), bool), *(_in_part(word.places, part) for part in range(_PARTS))]
         counts = [np.bincount(terms[rows].ravel(), shares[rows].ravel(), size) for rows in within]
         return unit(np.sqrt(counts) * self._engine.weights)
@@ -123,7 +132,7 @@ class SiftShard(WordShard[Word]):
 def _described(ink: Array) -> Word:
     """Each word is described alone, so that its neighbours don't show in its descriptors."""
     image = cv2.copyMakeBorder(ink, 0, 0, _RIM, _RIM, cv2.BORDER_CONSTANT, value=(0,))
-    corners = cv2.cornerHarris(cv2.GaussianBlur(image, (3, 3), 0), 3, 3, 0.04)
+    corners = cv2.cornerHarris(cv2.GaussianBlur(image, (3, 3), 0), blockSize=3, ksize=3, k=_HARRIS_K)
     rows, columns = np.nonzero((corners >= cv2.dilate(corners, np.ones((3, 3), np.uint8))) & (corners > _CORNER))
     kept = np.argsort(-corners[rows, columns], kind="stable")[:_MOST_CORNERS]
     rows, columns = rows[kept], columns[kept]
@@ -135,7 +144,7 @@ def _described(ink: Array) -> Word:
 @kernel
 def _in_part(places: Array, part: int) -> Array:
     """Parts overlap a little, so that a keypoint on a border counts wherever it falls."""
-    return np.asarray(np.abs(places / 256 * _PARTS - part - 0.5) < 0.6)
+    return np.asarray(np.abs(places / 256 * _PARTS - part - 0.5) < _PART_REACH)
 
 
 @kernel

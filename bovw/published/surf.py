@@ -5,20 +5,28 @@ from typing import NamedTuple
 import numpy as np
 
 from bovw.arrays import Array, Arrays, Box, Streamed, unit
+from bovw.index.postings import Postings, count_below, invert, spans_of
+from bovw.index.vocabulary import ParallelMap, Vocabulary, branching_for
 from bovw.kernels import kernel
-from bovw.layout.views import Sheet
+from bovw.layout.views import PageImage
 from bovw.method import Size
-from bovw.postings import Postings, count_below, invert, spans_of
 from bovw.published.keypoints import KeypointMethod, fit_tree, mutual_matches, point_columns, points_in, visual_words
 from bovw.published.quantiser import decode_parts, distance_tables
-from bovw.published.search import Engine, Shard
+from bovw.published.search import Engine, Shard, Verified
 from bovw.published.surf_features import Detect, photograph_features, root_sift_features, surf_features
-from bovw.vocabulary import Spread, Vocabulary, branching_for
+from bovw.search.matches import Candidates
 
 _SIDE, _POINTS = 640, 1300
 _QUERY_SIDES, _QUERY_POINTS = (260, 460), 500
 """A query may show a small part of a photograph or all of it, so it is tried at two sizes."""
-_PROBES = 12
+_PROBES, _BEAM = 12, 4
+_POINTS_A_WORD = 30
+"""The vocabulary is sized as for one word in so many keypoints."""
+_POINTS_PRIOR = 50
+"""Added to a photograph's keypoints, so that a nearly empty one doesn't win."""
+_LEAST_COSINE = 0.5
+_LEAST_EXTENT, _MOST_EXTENT = 60, 4000
+"""Of the query, in the pixels of the resized photograph."""
 _SHARPNESS = 45.0
 _TOLERANCE = 6
 """How far a match may miss, in the pixels of the resized photograph."""
@@ -34,13 +42,13 @@ class Part(NamedTuple):
 class Surf(KeypointMethod):
     name, detect = "surf", staticmethod(surf_features)
 
-    def describe(self, sheet: Sheet) -> Arrays:
-        points, descriptors, zoom = photograph_features(sheet.view.pixels, _SIDE, _POINTS, self.detect)
-        zooms = np.array([zoom / sheet.view.to_page[0, 0]], np.float32)
-        return point_columns(sheet.view.on_page(points), descriptors) | {"zooms": zooms}
+    def describe(self, image: PageImage) -> Arrays:
+        points, descriptors, zoom = photograph_features(image.view.pixels, _SIDE, _POINTS, self.detect)
+        zooms = np.array([zoom / image.view.to_page[0, 0]], np.float32)
+        return point_columns(image.view.on_page(points), descriptors) | {"zooms": zooms}
 
-    def fit_vocabulary(self, sample: Arrays, size: Size, spread: Spread) -> Arrays:
-        return fit_tree(sample, branching_for(size.pages * _POINTS // 30), spread)
+    def fit_vocabulary(self, sample: Arrays, size: Size, spread: ParallelMap) -> Arrays:
+        return fit_tree(sample, branching_for(size.pages * _POINTS // _POINTS_A_WORD), spread)
 
     def invert(self, shard: Arrays, vocabulary: Arrays) -> Streamed:
         return invert([(visual_words(shard, vocabulary), np.arange(len(shard["codes"])))]).named("postings")
@@ -54,18 +62,19 @@ class RootSift(Surf):
 
 
 class PhotographEngine(Engine[Part]):
-    depth, calibration = 20, (12, 2)
+    depth, even_score, score_scale = 20, 12, 2
 
     def __init__(self, name: str, detect: Detect, vocabulary: Arrays) -> None:
         self.name, self._detect, self._tree = name, detect, Vocabulary.of(vocabulary)
+        self.shard_type = PhotographShard
 
     def shard(self, arrays: Arrays) -> PhotographShard:
         return PhotographShard(arrays, self._tree)
 
-    def ways_to_see(self, picture: Array) -> list[Part]:
+    def variants_of(self, picture: Array) -> list[Part]:
         size = np.array(picture.shape[::-1])
-        ways = (photograph_features(picture, side, _QUERY_POINTS, self._detect) for side in _QUERY_SIDES)
-        return [Part(descriptors, points, size) for points, descriptors, _ in ways if len(points) > 2]
+        variants = (photograph_features(picture, side, _QUERY_POINTS, self._detect) for side in _QUERY_SIDES)
+        return [Part(descriptors, points, size) for points, descriptors, _ in variants if len(points) > 2]
 
 
 class PhotographShard(Shard[Part]):
@@ -80,21 +89,23 @@ class PhotographShard(Shard[Part]):
         descriptors = unit(decode_parts(self.arrays["codes"][rows], self.codebook))
         return Part(descriptors, points - box[:2], np.array(box[2:])) if len(rows) > 2 else None
 
-    def vote(self, example: Part, count: int, allowed: Array) -> Array:
-        leaves = self._tree.nearest(example.descriptors, _PROBES, 4)[0].ravel()
+    def vote(self, example: Part, count: int, allowed: Array) -> Candidates:
+        leaves = self._tree.nearest(example.descriptors, _PROBES, _BEAM)[0].ravel()
         postings, bounds = Postings.of(self.arrays, "postings"), self.arrays["points_by_page"]
-        spans = spans_of(postings.terms, postings.starts, leaves, leaves + 1)
+        spans = spans_of(postings, leaves, leaves + 1)
         tables = distance_tables(example.descriptors, self.codebook)
-        votes = _vote(*spans, postings.positions, tables, self.arrays["codes"], bounds) / np.sqrt(np.diff(bounds) + 50)
+        votes = _vote(*spans, postings.positions, tables, self.arrays["codes"], bounds) / np.sqrt(
+            np.diff(bounds) + _POINTS_PRIOR
+        )
         return self.best(votes, np.arange(len(votes)), np.arange(len(votes)), count, allowed)
 
-    def verify(self, example: Part, candidates: Array) -> Array:
+    def verify(self, example: Part, candidates: Candidates) -> Verified:
         """The score is the number of matches that agree on one turn, scale and shift."""
-        hits = [np.zeros((0, 7))]
-        for page in candidates[:, 2].astype(int):
+        scores, pages, boxes = [], [], []
+        for page in candidates.places:
             rows, points = points_in(self.arrays, page, (0, 0, 65536, 65536))
             cosines = example.descriptors @ unit(decode_parts(self.arrays["codes"][rows], self.codebook)).T
-            ours, theirs = mutual_matches(cosines, 0.5).T
+            ours, theirs = mutual_matches(cosines, _LEAST_COSINE).T
             best, zoom = (
                 np.argsort(-cosines[ours, theirs], kind="stable")[:_MOST_MATCHES],
                 float(self.arrays["zooms"][page]),
@@ -104,8 +115,10 @@ class PhotographShard(Shard[Part]):
             if agreeing > 2:
                 places = example.points @ (1, 1j) * turn + shift
                 low, high = (np.array([extreme(places.real), extreme(places.imag)]).clip(0) for extreme in (min, max))
-                hits.append(self.hits([agreeing], np.array([page]), np.rint([*low, *(high - low)])))
-        return np.vstack(hits)
+                scores.append(agreeing)
+                pages.append(page)
+                boxes.append(np.rint([*low, *(high - low)]))
+        return self.verified(np.array(scores), np.array(pages, np.int64), np.array(boxes))
 
 
 @kernel
@@ -137,7 +150,7 @@ def _agreement(ours: Array, theirs: Array, tolerance: float, extent: float) -> t
                 continue
             turn = (theirs[first] - theirs[second]) / (ours[first] - ours[second])
             shift, agreeing = theirs[first] - turn * ours[first], 0
-            for match in range(len(ours) if 60 < abs(turn) * extent < 4000 else 0):
+            for match in range(len(ours) if _LEAST_EXTENT < abs(turn) * extent < _MOST_EXTENT else 0):
                 miss = turn * ours[match] + shift - theirs[match]
                 agreeing += miss.real**2 + miss.imag**2 < tolerance**2
             if agreeing > most:

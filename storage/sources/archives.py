@@ -9,6 +9,9 @@ from bovw.errors import UnreadableError
 from storage.sources.files import File, Listing, Stamp, is_clutter
 from storage.sources.limits import MOST_PAGES_IN_A_FILE, MOST_UNPACKED_BYTES
 
+_MOST_FILES = 5 * MOST_PAGES_IN_A_FILE
+"""A page may come with its text, its layout and a thumbnail."""
+
 
 class ZipFiles:
     """Members are only ever read into memory, so their names reach no disk."""
@@ -19,10 +22,8 @@ class ZipFiles:
     @cached_property
     def _members(self) -> dict[str, zipfile.ZipInfo]:
         members = self._archive.infolist()
-        if len(members) > 5 * MOST_PAGES_IN_A_FILE:
-            raise UnreadableError(
-                f"the archive has {len(members):,} files, over the limit of {5 * MOST_PAGES_IN_A_FILE:,}"
-            )
+        if len(members) > _MOST_FILES:
+            raise UnreadableError(f"the archive has {len(members):,} files, over the limit of {_MOST_FILES:,}")
         parts = ((member.filename.replace("\\", "/").split("/"), member) for member in members if not member.is_dir())
         return {"/".join(part for part in path if part not in ("", ".", "..")): member for path, member in parts}
 

@@ -22,6 +22,7 @@ from storage.sources.reading import open_page
 _DIGITS = 32
 _BLANK_CONTRAST = 32
 """Grey levels between the lightest and the darkest of a page, specks aside."""
+_LEAST_MARKED_PIXELS = 20
 
 
 def checksum_of(page: Page, file: File) -> str:
@@ -42,7 +43,10 @@ def file_checksum(location: str, page: Page) -> str:
 def pixel_checksum(grey: Array) -> str:
     """It outlasts a change of container, such as a page added to a PDF. A blank page has none."""
     sample = grey[::3, ::3]
-    if np.count_nonzero(np.abs(sample - np.median(sample[::8, ::8]).astype(np.int16)) > _BLANK_CONTRAST) < 20:
+    if (
+        np.count_nonzero(np.abs(sample - np.median(sample[::8, ::8]).astype(np.int16)) > _BLANK_CONTRAST)
+        < _LEAST_MARKED_PIXELS
+    ):
         return ""
     return hashlib.sha256(np.ascontiguousarray(grey)).hexdigest()[:_DIGITS]
 

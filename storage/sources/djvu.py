@@ -12,7 +12,7 @@ import regex
 
 from bovw.errors import PassingError, UnreadableError
 from storage.sources.files import File, on_disk
-from storage.sources.images import Scan, Wish, check_size, read_image
+from storage.sources.images import DecodeOptions, Scan, check_size, read_image
 
 DJVU_SUFFIXES = (".djvu", ".djv")
 _PATIENCE = 300
@@ -40,12 +40,12 @@ def indirect_parts(file: File) -> tuple[list[str], list[str]]:
     return [dict(parts).get(page, page) for page in pages], [name for _, name in parts]
 
 
-def read_djvu(file: File, number: int, wish: Wish, beside: Beside | None) -> Scan:
+def read_djvu(file: File, number: int, options: DecodeOptions, beside: Beside | None) -> Scan:
     with _with_includes(file, beside) as path:
         sides = regex.findall(rb"\d+", _run("djvused", path, "-e", f"select {number}; size"))
-        check_size(int(sides[0]), int(sides[1]), wish)
-        pixels = _run("ddjvu", f"-format={'ppm' if wish.colour else 'pgm'}", f"-page={number}", path)
-    return Scan((scan := read_image(io.BytesIO(pixels), 1, wish)).image, scan.size)
+        check_size(int(sides[0]), int(sides[1]), options)
+        pixels = _run("ddjvu", f"-format={'ppm' if options.colour else 'pgm'}", f"-page={number}", path)
+    return Scan((scan := read_image(io.BytesIO(pixels), 1, options)).image, scan.size)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, Protocol
 
+import obstore
 from obstore.exceptions import BaseError
 
 from bovw.errors import SourceError, StorageError, UnreadableError
@@ -17,6 +18,7 @@ from storage.locations import bucket, is_bucket
 if TYPE_CHECKING:
     from obstore import ObjectMeta
 
+_RANGE_BYTES = 1 << 20
 _CLUTTER = (
     "__macosx",
     "@eadir",
@@ -143,7 +145,7 @@ def _reaching(location: str) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise FileNotFoundError(errno.ENOENT, "there is no such object") from None
-    except BaseError as error:
+    except (BaseError, OSError) as error:
         raise StorageError(location, error) from None
 
 
@@ -162,37 +164,31 @@ class _ObjectFiles:
             return _object_stamp(bucket(self._location).head(name))
 
     def open(self, name: str) -> File:
-        return io.BufferedReader(_Ranges(self._location, name), 1 << 20)
+        return io.BufferedReader(_ObjectFile(self._location, name), _RANGE_BYTES)
 
 
-class _Ranges(io.RawIOBase):
-    """An object read by ranges, so that one page of a long PDF doesn't fetch it all."""
+class _ObjectFile(io.RawIOBase):
+    """obstore's reader as a file. It fetches ranges, so that one page of a long PDF doesn't fetch it all."""
 
     def __init__(self, location: str, name: str) -> None:
-        self._location, self._name, self._position = location, name, 0
+        self._location = location
         with _reaching(location):
-            self._size = bucket(location).head(name)["size"]
+            self._reader = obstore.open_reader(bucket(location), name, buffer_size=_RANGE_BYTES)
 
     def readable(self) -> bool:
         return True
 
     seekable = readable
 
-    def seek(self, offset: int, whence: int = 0) -> int:
-        self._position = max(0, offset + (0, self._position, self._size)[whence])
-        return self._position
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        return self._reader.seek(offset, whence)
 
     def readall(self) -> bytes:
-        """In one request, where the base class would make one for every few kilobytes."""
-        content = bytearray(max(0, self._size - self._position))
-        self.readinto(content)
-        return bytes(content)
+        with _reaching(self._location):
+            return bytes(self._reader.readall())
 
     def readinto(self, buffer: Any) -> int:
-        length = max(0, min(len(buffer), self._size - self._position))
-        if length:
-            with _reaching(self._location):
-                content = bucket(self._location).get_range(self._name, start=self._position, length=length)
-            memoryview(buffer).cast("B")[:length] = memoryview(content)
-        self._position += length
-        return length
+        with _reaching(self._location):
+            content = self._reader.read(len(buffer))
+        memoryview(buffer).cast("B")[: len(content)] = memoryview(content)
+        return len(content)

@@ -30,7 +30,7 @@ TiffImagePlugin.OPEN_INFO.setdefault((TiffImagePlugin.MM, _WHITE_IS_ZERO, (1,), 
 
 
 @dataclass(frozen=True)
-class Wish:
+class DecodeOptions:
     """What the caller needs. A decoder may then skip detail finer than `shrink` pixels, and all but `region`."""
 
     colour: bool = False
@@ -55,32 +55,32 @@ class Scan:
         return np.asarray(self.image if self.image.mode == "L" else self.image.convert("L"))
 
 
-def check_size(width: int, height: int, wish: Wish) -> None:
-    if width * height > wish.most_pixels or max(width, height) > MOST_SIDE:
-        limit = f"{wish.most_pixels // 10**6} megapixels and {MOST_SIDE:,} pixels a side"
+def check_size(width: int, height: int, options: DecodeOptions) -> None:
+    if width * height > options.most_pixels or max(width, height) > MOST_SIDE:
+        limit = f"{options.most_pixels // 10**6} megapixels and {MOST_SIDE:,} pixels a side"
         raise UnreadableError(f"{width:,} by {height:,} pixels is over the limit of {limit}")
 
 
-def read_image(file: IO[bytes], frame: int, wish: Wish) -> Scan:
+def read_image(file: IO[bytes], frame: int, options: DecodeOptions) -> Scan:
     image: Any = open_image(file)
     if frame > 1:  # a HEIF file opens at its main picture, which need not be its first
         image.seek(frame - 1)
-    size, shrink = image.size, wish.shrink
-    check_size(size[0], size[1], wish)
+    size, shrink = image.size, options.shrink
+    check_size(size[0], size[1], options)
     if image.format == "JPEG2000":
-        if wish.region and (part := read_region(file, wish.region, shrink)):
-            return Scan(flatten(part[0], wish.colour), size, region=part[1])
+        if options.region and (part := read_region(file, options.region, shrink)):
+            return Scan(flatten(part[0], options.colour), size, region=part[1])
         while size[0] * size[1] * len(image.getbands()) > _MOST_JPEG_2000_SAMPLES * shrink**2:
             shrink *= 2
         image = _load_reduced(file, shrink.bit_length() - 1)
-    image.draft(None if wish.colour else "L", (max(1, size[0] // shrink), max(1, size[1] // shrink)))
+    image.draft(None if options.colour else "L", (max(1, size[0] // shrink), max(1, size[1] // shrink)))
     image.load()
     unturned, across, down = image.size, *(float(dots) for dots in image.info.get("dpi", (1, 1)))
     with suppress(Exception):  # viewers show a picture with damaged EXIF as it is stored
         ImageOps.exif_transpose(image, in_place=True)
     if image.size != unturned:
         size, across, down = size[::-1], down, across
-    return Scan(flatten(image, wish.colour), size, across / down if across > 0 and down > 0 else 1.0)
+    return Scan(flatten(image, options.colour), size, across / down if across > 0 and down > 0 else 1.0)
 
 
 def flatten(image: Image.Image, colour: bool = False) -> Image.Image:

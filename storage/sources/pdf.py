@@ -11,11 +11,15 @@ import pypdfium2 as pdfium
 import regex
 
 from bovw.errors import UnreadableError
-from storage.sources.images import Scan, Wish, check_size
+from storage.sources.images import DecodeOptions, Scan, check_size
 
 _BORN_DIGITAL_DPI, _MOST_BORN_DIGITAL_SIDE = 300, 10_000
 _POINTS_AN_INCH = 72
 _one_at_a_time = threading.Lock()  # PDFium crashes under threads
+_LEAST_PICTURE, _LEAST_COVERED = 0.02, 0.4
+"""As shares of the page: a picture that counts, and all of a scan's together."""
+_LEAST_SCAN_SCALE, _LEAST_SCAN_SIDE = 1.3, 950
+"""In pixels to a point (94 dpi), or along the longer side."""
 
 
 def count_pages(file: IO[bytes]) -> int:
@@ -23,15 +27,15 @@ def count_pages(file: IO[bytes]) -> int:
         return len(document)
 
 
-def read_pdf(file: IO[bytes], number: int, wish: Wish) -> Scan:
+def read_pdf(file: IO[bytes], number: int, options: DecodeOptions) -> Scan:
     """Render, since the embedded image alone lacks the page's layers, masks and rotation."""
     with _document(file) as document, closing(document[number - 1]) as page:
         pictures = list(page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE]))
         scale = _scans_scale(page, pictures) or _born_digital_scale(document, number, page)
         size = (max(1, round(page.get_width() * scale)), max(1, round(page.get_height() * scale)))
-        check_size(*size, wish)
-        width, height = (max(1, side // wish.shrink) for side in size)
-        layout = pdfium.raw.FPDFBitmap_BGR if wish.colour else pdfium.raw.FPDFBitmap_Gray
+        check_size(*size, options)
+        width, height = (max(1, side // options.shrink) for side in size)
+        layout = pdfium.raw.FPDFBitmap_BGR if options.colour else pdfium.raw.FPDFBitmap_Gray
         with closing(pdfium.PdfBitmap.new_native(width, height, layout)) as bitmap:
             bitmap.fill_rect((255, 255, 255, 255), 0, 0, width, height)
             pdfium.raw.FPDF_RenderPageBitmap(bitmap, page, 0, 0, width, height, 0, 0)
@@ -50,12 +54,14 @@ def _scans_scale(page: pdfium.PdfPage, pictures: list[pdfium.PdfImage]) -> float
             matrix, holder = matrix.multiply(holder.get_matrix()), holder.container
         across, down = np.hypot(matrix.a, matrix.b), np.hypot(matrix.c, matrix.d)
         share = across * down / max(page.get_width() * page.get_height(), 1e-6)
-        if share > 0.02:
+        if share > _LEAST_PICTURE:
             width, height = picture.get_px_size()
             covered += share
             scales.append(max(width / across, height / down))
     # A coarse picture is the background of a born-digital page, or of a mask whose size PDFium doesn't tell.
-    is_scan = covered > 0.4 and (max(scales) >= 1.3 or max(page.get_size()) * max(scales) >= 950)
+    is_scan = covered > _LEAST_COVERED and (
+        max(scales) >= _LEAST_SCAN_SCALE or max(page.get_size()) * max(scales) >= _LEAST_SCAN_SIDE
+    )
     return float(max(scales)) if is_scan else None
 
 

@@ -13,7 +13,7 @@ from storage.sources.archives import ZipFiles
 from storage.sources.djvu import DJVU_SUFFIXES, Beside, read_djvu
 from storage.sources.faults import decoding
 from storage.sources.files import File, Files, open_source
-from storage.sources.images import Scan, Wish, read_image
+from storage.sources.images import DecodeOptions, Scan, read_image
 from storage.sources.limits import MOST_UNPACKED_BYTES
 
 
@@ -23,15 +23,15 @@ class PageFile:
     def __init__(self, file: File, name: str, frame: int, beside: Beside | None = None) -> None:
         self.file, self._name, self._frame, self._beside = file, name.lower(), frame, beside
 
-    def decode(self, wish: Wish) -> Scan:
+    def decode(self, options: DecodeOptions) -> Scan:
         self.file.seek(0)
         if self._name.endswith(".pdf"):
             from storage.sources.pdf import read_pdf
 
-            return read_pdf(self.file, self._frame, wish)
+            return read_pdf(self.file, self._frame, options)
         if self._name.endswith(DJVU_SUFFIXES):
-            return read_djvu(self.file, self._frame, wish, self._beside)
-        return read_image(self.file, self._frame, wish)
+            return read_djvu(self.file, self._frame, options, self._beside)
+        return read_image(self.file, self._frame, options)
 
 
 @contextmanager
@@ -56,16 +56,16 @@ def open_page(location: str, page: Page, readers: int = 1) -> Iterator[PageFile]
                 yield PageFile(whole, page.file, page.frame, _beside(files, page.file))
 
 
-def read_page(location: str, page: Page, wish: Wish) -> Scan:
+def read_page(location: str, page: Page, options: DecodeOptions) -> Scan:
     with open_page(location, page) as opened:
-        return opened.decode(wish)
+        return opened.decode(options)
 
 
-def read_file(source: Path | bytes, wish: Wish, frame: int = 1) -> Scan:
+def read_file(source: Path | bytes, options: DecodeOptions, frame: int = 1) -> Scan:
     """Decode a file that the user named, or sent."""
     try:
         with decoding(), io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
-            return PageFile(file, "" if isinstance(source, bytes) else source.name, frame).decode(wish)
+            return PageFile(file, "" if isinstance(source, bytes) else source.name, frame).decode(options)
     except UnreadableError as error:
         raise BadCallError(f"can't read {'the image' if isinstance(source, bytes) else source}: {error}") from error
 

@@ -5,37 +5,57 @@ import socket
 import time
 from email.utils import mktime_tz, parsedate_tz
 from functools import cache, lru_cache
+from http import HTTPStatus
 from importlib.metadata import version
 from urllib.parse import urlsplit
 
 import httpx
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from bovw.errors import PassingError, StorageError, UnreadableError
 from storage.locations import is_web
 
 REQUESTS_A_SECOND = 4
 _TRIES, _TIMEOUT, _MOST_SECONDS, _MOST_REDIRECTS = 4, 30, 120, 8
-_MOST_PAUSE = 60
+_MOST_PAUSE, _BACKOFF = 60, wait_exponential(multiplier=0.5)
+"""In seconds."""
 _next_turn: dict[str, float] = {}
+
+
+class _ServerBusyError(Exception):
+    def __init__(self, cause: str, pause: float = 0) -> None:
+        self.cause, self.pause = cause, pause
 
 
 def fetch(url: str, source: str, most_bytes: int, readers: int = 1) -> bytes:
     """Get a URL that `source` named. `readers` is how many processes share the rate for one host."""
-    for attempt in range(_TRIES):
-        try:
-            return _follow(url, source, most_bytes, readers)
-        except httpx.HTTPStatusError as error:
-            status = error.response.status_code
-            cause, pause = f"the server answered {status}", _pause(error.response.headers.get("retry-after", ""))
-            if status in (401, 403):  # about us, and not about the page
-                raise PassingError(cause) from None
-            if status < 500 and status not in (408, 429):
-                raise UnreadableError(cause) from None
-        except (httpx.TransportError, socket.gaierror) as error:
-            cause, pause = f"no answer from the server ({type(error).__name__})", 0
-        if attempt + 1 < _TRIES:
-            time.sleep(max(pause, 2**attempt / 2))
-    raise StorageError(urlsplit(url).netloc, f"{cause}, {_TRIES} times")
+    retrying = Retrying(
+        retry=retry_if_exception_type(_ServerBusyError), stop=stop_after_attempt(_TRIES), wait=_wait, reraise=True
+    )
+    try:
+        return retrying(_fetch_once, url, source, most_bytes, readers)
+    except _ServerBusyError as error:
+        raise StorageError(urlsplit(url).netloc, f"{error.cause}, {_TRIES} times") from None
+
+
+def _fetch_once(url: str, source: str, most_bytes: int, readers: int) -> bytes:
+    try:
+        return _follow(url, source, most_bytes, readers)
+    except httpx.HTTPStatusError as error:
+        status = error.response.status_code
+        cause = f"the server answered {status}"
+        if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):  # about us, and not about the page
+            raise PassingError(cause) from None
+        if error.response.is_server_error or status in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS):
+            raise _ServerBusyError(cause, _pause(error.response.headers.get("retry-after", ""))) from None
+        raise UnreadableError(cause) from None
+    except (httpx.TransportError, socket.gaierror) as error:
+        raise _ServerBusyError(f"no answer from the server ({type(error).__name__})") from None
+
+
+def _wait(state: RetryCallState) -> float:
+    error = state.outcome and state.outcome.exception()
+    return max(_BACKOFF(state), error.pause if isinstance(error, _ServerBusyError) else 0)
 
 
 def _pause(retry_after: str) -> float:

@@ -4,7 +4,7 @@ import sys
 
 from tests.support import ROOT
 
-PROGRAM = "import numpy; from bovw.frames.aligning import _narrowness; print(_narrowness(numpy.array([9])))"
+PROGRAM = "import numpy; from bovw.search.alignment import _narrowness; print(_narrowness(numpy.array([9])))"
 
 
 def test_a_change_in_another_file_reaches_a_loop_that_was_compiled_before(tmp_path):
@@ -15,7 +15,7 @@ def test_a_change_in_another_file_reaches_a_loop_that_was_compiled_before(tmp_pa
             subprocess.check_output([sys.executable, "-c", PROGRAM], env={"PYTHONPATH": str(tmp_path)}, cwd=tmp_path)
         )
 
-    before, readings = result(), tmp_path / "bovw/frames/readings.py"
+    before, posteriors = result(), tmp_path / "bovw/recognition/posteriors.py"
     assert list(tmp_path.rglob("*_narrowness*.nbc"))
-    readings.write_text(readings.read_text().replace("COST_STEP = 0.2", "COST_STEP = 0.25"))
+    posteriors.write_text(posteriors.read_text().replace("COST_STEP = 0.2", "COST_STEP = 0.25"))
     assert result() > before

@@ -20,7 +20,7 @@ def test_book_by_book_then_a_reindex_is_one_ingest(ingest, cluster, demo, demo_f
 
 def test_a_vocabulary_is_the_same_when_its_branches_are_trained_side_by_side(cluster, demo, demo_copy):
     def spread_from(samples):
-        from bovw import vocabulary
+        from bovw.index import vocabulary
 
         before, vocabulary._WORTH_SPREADING = vocabulary._WORTH_SPREADING, samples
         return before
@@ -32,7 +32,7 @@ def test_a_vocabulary_is_the_same_when_its_branches_are_trained_side_by_side(clu
         finally:
             client.run(spread_from, usual)
     assert any("each" in task["key"] for task in stream.data)
-    np.testing.assert_equal(*(library.shelf.catalogue.vocabulary.arrays() for library in (demo, demo_copy)))
+    np.testing.assert_equal(*(library.view.catalogue.vocabulary.arrays() for library in (demo, demo_copy)))
 
 
 def test_a_reindex_is_due_after_removals_and_drops_them(cli, cluster, demo_copy):

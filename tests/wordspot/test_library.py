@@ -1,6 +1,7 @@
 import csv
 import io
 import shutil
+from dataclasses import replace
 
 import fontpkg
 import numpy as np
@@ -8,9 +9,9 @@ import pytest
 from PIL import Image
 
 from bovw.errors import BadCallError
-from bovw.frames.planning import Tuning
-from storage.boxes import read_words
-from tests.support import FILLER, found, places, press, printed, write_book
+from bovw.search.planning import Tuning
+from storage.annotations.boxes import read_words
+from tests.support import FILLER, found, places, printed, typesetter, write_book
 from wordspot import Library
 from wordspot.demo.books import BOOKS
 from wordspot.evaluation import covers, evaluate
@@ -27,7 +28,7 @@ def share_found(answer, words):
 
 def printed_book(ingest, folder, words, **options):
     folder.mkdir()
-    for number, page in enumerate(press(**options).print(words)):
+    for number, page in enumerate(typesetter(**options).print(words)):
         Image.fromarray(page.pixels).save(folder / f"{number}.png")
     return ingest(folder)
 
@@ -73,7 +74,7 @@ def test_in_a_large_library_an_example_draws_on_its_own_book_even_if_that_is_not
     write_book(tmp_path / "scans/a", "elephant", "elephant")
     write_book(tmp_path / "scans/b", "tiger", "elephant")
     library, example = ingest(tmp_path / "scans"), {"book": "a", "page": 1, "box": printed("elephant", 1)[1]}
-    monkeypatch.setattr("bovw.frames.planning._SMALL_LIBRARY", 1e-30)
+    monkeypatch.setattr("bovw.search.planning._SMALL_LIBRARY", 1e-30)
     assert found(library, None, **example) == [("a", 1), ("a", 2), ("b", 2)]
     everywhere = [place for place in places(library.search(**example, top=None)) if place[0] == "b"]
     assert places(library.search(**example, books="b", top=None)) == everywhere
@@ -97,7 +98,7 @@ def test_a_phrase_runs_over_line_ends(demo, labels):
 
 def test_a_word_broken_by_a_hyphen_is_found_whole(ingest, tmp_path):
     words = [*FILLER[:9], "ele-", "mmmmmmmmmmmmmmmmmmm", "phant", *FILLER]
-    page = next(press(skew=0).print(words))
+    page = next(typesetter(skew=0).print(words))
     pixels, boxes = page.pixels.copy(), dict(page.words)
     x, y, w, h = boxes["mmmmmmmmmmmmmmmmmmm"]
     pixels[y - 4 : y + h + 4, x - 4 : x + w + 4] = 225
@@ -121,7 +122,7 @@ def test_an_absent_word_has_no_confident_hit(demo, word):
 def test_letters_that_the_encoder_lacks_are_drawn(ingest, tmp_path):
     font, word = fontpkg.path("EB Garamond"), "ʃəŋʒəʃ"
     library = printed_book(ingest, tmp_path / "book", [*FILLER, word, *FILLER], height=700)
-    box = dict(next(press(height=700).print([*FILLER, word, *FILLER])).words)[word]
+    box = dict(next(typesetter(height=700).print([*FILLER, word, *FILLER])).words)[word]
     assert covers(library.search(word, font=font).hits[0].box, box)
     with pytest.raises(BadCallError, match=r"Tibetan letters .* lacks them"):
         library.search("བོད", font=font)
@@ -143,7 +144,8 @@ def test_marks_steer_the_search(demo):
 
 def test_the_index_finds_what_aligning_everything_finds(demo_copy):
     by_index = [places(demo_copy.search(book.query, top=5)) for book in BOOKS.values()]
-    demo_copy.shelf.catalogue.engine.tuning = Tuning(exhaustive=True)
+    searcher = demo_copy.view.searcher
+    searcher.engine = replace(searcher.engine, tuning=Tuning(exhaustive=True))
     assert [places(demo_copy.search(book.query, top=5)) for book in BOOKS.values()] == by_index
 
 
@@ -193,7 +195,7 @@ def test_a_reader_keeps_its_snapshot_until_it_refreshes(demo_copy):
 
 
 def test_a_word_broken_without_a_hyphen_is_found(ingest, tmp_path):
-    page = next(press(width=560).print(["morning", "garden", "extra", "ordinary", "window", "market", "bridge"]))
+    page = next(typesetter(width=560).print(["morning", "garden", "extra", "ordinary", "window", "market", "bridge"]))
     assert dict(page.words)["ordinary"][0] < dict(page.words)["extra"][0]
     Image.fromarray(page.pixels).save(tmp_path / "1.png")
     hit = ingest(tmp_path / "1.png").search("extraordinary").hits[0]

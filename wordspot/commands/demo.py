@@ -36,8 +36,8 @@ def run(options: argparse.Namespace) -> int:
     contact_sheet(hits + answer.hits, answer.cut_outs(hits + answer.hits)).save(folder / "hits.png")
     print(f"\nThese hits are drawn in {folder / 'hits.png'}.", flush=True)
     if not options.no_serve:
-        from wordspot.server.door import Door
+        from wordspot.server.authentication import Authentication
         from wordspot.server.run import serve
 
-        serve(folder / "index", "127.0.0.1", 0, Door(), open_at=f"?q={next(iter(BOOKS.values())).query}")
+        serve(folder / "index", "127.0.0.1", 0, Authentication(), open_at=f"?q={next(iter(BOOKS.values())).query}")
     return 0

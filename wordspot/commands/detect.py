@@ -17,7 +17,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from storage.detectors import shipped_detector
-    from storage.sources.images import Wish
+    from storage.sources.images import DecodeOptions
     from storage.sources.reading import read_file
     from wordspot.pictures import draw_regions, save
 
@@ -26,7 +26,7 @@ def run(options: argparse.Namespace) -> int:
     detector, failed = shipped_detector(), False
     for file in options.files:
         try:
-            scan = read_file(file, Wish())
+            scan = read_file(file, DecodeOptions())
         except BadCallError as error:
             if len(options.files) == 1:
                 raise
@@ -40,5 +40,5 @@ def run(options: argparse.Namespace) -> int:
             listed = "".join(f"  {','.join(map(str, box))}" for box in regions)
             print(plain(f"{file}: {counted(len(regions), 'region')}{listed}"))
         if options.out:
-            save(draw_regions(read_file(file, Wish(colour=True)).image, regions), options.out)
+            save(draw_regions(read_file(file, DecodeOptions(colour=True)).image, regions), options.out)
     return PARTLY_DONE if failed else 0

@@ -2,7 +2,7 @@
 
 import argparse
 
-from flows.reports import Forecast, Report
+from flows.runs.reports import Forecast, Report
 from wordspot.commands.options import add_cluster, add_index, add_sources, flow_options
 from wordspot.commands.terminal import PARTLY_DONE, counted, plain, progress_bars, say
 

@@ -14,16 +14,16 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from bovw.frames.encoder import Encoder
-    from bovw.frames.report import report_on
-    from bovw.layout.views import Sheet, View
+    from bovw.layout.views import PageImage, View
+    from bovw.recognition.encoder import Encoder
+    from bovw.recognition.inspection import report_on
     from storage.encoders import shipped_encoder
-    from storage.sources.images import Wish
+    from storage.sources.images import DecodeOptions
     from storage.sources.reading import read_file
     from wordspot.pictures import draw_layout, save
 
-    scan = read_file(options.file, Wish(), options.page)
-    lines = report_on(Sheet(View.of(scan.grey), (), scan.pixel_aspect), Encoder(shipped_encoder()))
+    scan = read_file(options.file, DecodeOptions(), options.page)
+    lines = report_on(PageImage(View.of(scan.grey), (), scan.pixel_aspect), Encoder(shipped_encoder()))
     save(draw_layout(scan.grey, lines), options.out)
     words = sum(len(line.words) for line in lines)
     print(plain(f"{counted(len(lines), 'line')} and {counted(words, 'word')}, drawn in {options.out}. Guesses:"))

@@ -2,22 +2,12 @@
 
 import argparse
 import os
-import tomllib
 from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from bovw.errors import BadCallError
-from flows.settings import PATHS, Settings
-from storage.locations import absolute, absolute_source
-
-_SWITCHES = ("strict", "detect", "public")
-_SETTABLE = {
-    *(field.name for field in fields(Settings) if field.name != "retry_failed"),
-    *("ingest_cron", "reindex_cron", "timezone", "prefect_port"),
-    *("host", "port", "token", "public", "base_url", "allow_origin", "shard_cluster", "replicas"),
-}
+from flows.settings import Settings
 
 
 def add_index(parser: argparse.ArgumentParser) -> None:
@@ -99,33 +89,10 @@ def amount(text: str) -> float:
 
 
 def defaults(config: str | None, wanted: Iterable[str]) -> dict[str, Any]:
-    """Values stay text, so that argparse checks them as it does flags."""
     config = config or os.environ.get("WORDSPOT_CONFIG")
-    file = Path(config or "wordspot.toml")
-    found = _from_file(file) if config or file.exists() else {}
-    for name in _SETTABLE:
-        if value := os.environ.get(f"WORDSPOT_{name.upper()}"):
-            found[name] = value.split(",") if name == "sources" else value
-    for name in found.keys() & _SWITCHES:
-        if found[name].lower() not in ("true", "false", "1", "0"):
-            raise BadCallError(f"the setting {name} is {found[name]!r}, and must be true or false")
-        found[name] = found[name].lower() in ("true", "1")
-    return {name: found[name] for name in wanted if name in found}
+    file = Path(config) if config else Path("wordspot.toml") if Path("wordspot.toml").exists() else None
+    if not (file or any(name.startswith("WORDSPOT_") for name in os.environ)):
+        return {}
+    from wordspot.commands.configuration import read_configuration  # pydantic takes a tenth of a second to import
 
-
-def _from_file(file: Path) -> dict[str, Any]:
-    """Paths count from the file's own folder."""
-    try:
-        table = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise BadCallError(f"can't read {file}: {getattr(error, 'strerror', error)}") from error
-    found: dict[str, Any] = {}
-    for key, value in table.items():
-        if (name := key.replace("-", "_")) not in _SETTABLE:
-            raise BadCallError(f"{file}: there is no setting {key!r}; there are: {', '.join(sorted(_SETTABLE))}")
-        if name == "sources":
-            listed = value if isinstance(value, list) else [value]
-            found[name] = [absolute_source(str(source), file.parent) for source in listed]
-        else:
-            found[name] = absolute(str(value), file.parent) if name in PATHS else str(value)
-    return found
+    return read_configuration(file).model_dump(include=set(wanted), exclude_none=True)

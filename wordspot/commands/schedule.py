@@ -26,7 +26,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if not options.sources:
         raise BadCallError("name at least one source")
-    from flows.schedule import Timetable, run_schedule
+    from flows.schedule.runner import Timetable, run_schedule
     from wordspot.library import Library
 
     timetable = Timetable(options.ingest_cron, options.reindex_cron, options.timezone, options.prefect_port)

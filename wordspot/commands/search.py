@@ -102,11 +102,11 @@ def _box(text: str) -> list[int]:
 
 
 def _run_batch(library: Library, file: Path, settings: dict[str, Any]) -> int:
-    from storage.tables import read_text
+    from storage.annotations.tables import read_text
     from wordspot.requests import BatchLine, parse
 
     lines = [line for line in read_text(file).replace("\r", "\n").split("\n") if line.strip()]
-    library.shelf.opened()  # a bad index fails the run, not each query
+    library.view.opened()  # a bad index fails the run, not each query
     failed = 0
     for line in lines:
         number = None

@@ -23,10 +23,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from wordspot.server.door import Door
+    from wordspot.server.authentication import Authentication
     from wordspot.server.run import serve
 
-    door = Door(options.token, options.public, options.base_url, options.allow_origin)
+    authentication = Authentication(options.token, options.public, options.base_url, options.allow_origin)
     cluster = options.shard_cluster and Settings(options.index, cluster=options.shard_cluster, **flow_options(options))
-    serve(options.index, options.host, options.port, door, None, cluster, options.replicas)
+    serve(options.index, options.host, options.port, authentication, None, cluster, options.replicas)
     return 0

@@ -8,7 +8,7 @@ from wordspot.commands.options import add_default_access, add_index, amount, pos
 from wordspot.commands.terminal import PARTLY_DONE, counted, plain, say
 
 if TYPE_CHECKING:
-    from storage.snapshots import Snapshot
+    from storage.index.snapshots import Snapshot
     from wordspot.library import Library
 
 
@@ -37,7 +37,7 @@ def metadata(library: Library, options: argparse.Namespace) -> int:
     strays = library.describe(options.table, options.default_access)
     for stray in strays:
         say(f"wordspot: {stray}")
-    _done("The metadata is set", library.shelf.snapshot)
+    _done("The metadata is set", library.view.snapshot)
     return PARTLY_DONE if strays else 0
 
 

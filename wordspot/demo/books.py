@@ -9,7 +9,7 @@ from pathlib import Path
 import fontpkg
 from PIL import Image
 
-from wordspot.demo.press import Press
+from wordspot.demo.typesetter import Typesetter
 
 _PAGES = 3
 
@@ -28,8 +28,8 @@ class DemoBook:
             yield from " ".join(rng.choice(slot.split(",")) for slot in self.slots).split()
 
     @property
-    def press(self) -> Press:
-        return Press(fontpkg.path(self.font, style=self.style).read_bytes(), width=1000, height=1300, wear=1)
+    def typesetter(self) -> Typesetter:
+        return Typesetter(fontpkg.path(self.font, style=self.style).read_bytes(), width=1000, height=1300, wear=1)
 
 
 _ENGLISH = (
@@ -72,7 +72,7 @@ def print_books(folder: Path) -> None:
     rows = ["page\tx\ty\tw\th\ttext"]
     for seed, (name, book) in enumerate(BOOKS.items()):
         (folder / name).mkdir(parents=True, exist_ok=True)
-        for number, page in enumerate(islice(book.press.print(book.words(seed), seed), _PAGES), 1):
+        for number, page in enumerate(islice(book.typesetter.print(book.words(seed), seed), _PAGES), 1):
             Image.fromarray(page.pixels).save(folder / name / f"{number}.jpg")
             rows += ["\t".join(map(str, (f"{name}/{number}.jpg", *box, word))) for word, box in page.words]
     described = (f"{name},{name.replace('-', ' ').title()},{name.partition('-')[0].title()}" for name in BOOKS)

@@ -8,6 +8,7 @@ from typing import Any
 import fastapi_offline
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
@@ -16,14 +17,14 @@ from bovw.errors import BadCallError, ForbiddenError, NotFoundError, ShardLostEr
 from wordspot.library import Library
 from wordspot.requests import first_problem
 from wordspot.server import books, iiif, iiif_images, searching, watching
+from wordspot.server.authentication import LOOPBACK_ORIGINS, Authentication, AuthenticationMiddleware
 from wordspot.server.context import Service
-from wordspot.server.door import Door, DoorMiddleware
 from wordspot.server.models import Problem
 
 _STATIC = Path(__file__).with_name("static")
 
 
-def make_app(library: Library, door: Door) -> FastAPI:
+def make_app(library: Library, authentication: Authentication) -> FastAPI:
     refusals: dict[int | str, dict[str, Any]] = {"4XX": {"model": Problem}}
     app = FastAPI(
         title="wordspot",
@@ -34,8 +35,15 @@ def make_app(library: Library, door: Door) -> FastAPI:
         servers=[{"url": "."}],
         redirect_slashes=False,
     )
-    app.state.service = Service(library, door)
-    app.add_middleware(DoorMiddleware, door=door)
+    app.state.service = Service(library, authentication)
+    app.add_middleware(AuthenticationMiddleware, authentication=authentication)
+    app.add_middleware(
+        CORSMiddleware,
+        allow_origins=authentication.allowed_origins,
+        allow_origin_regex=LOOPBACK_ORIGINS,
+        allow_methods=["GET", "POST"],
+        allow_headers=["authorization"],
+    )
     for module in (searching, books, iiif, iiif_images, watching):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=_STATIC))

@@ -9,9 +9,9 @@ from natsort import natsorted
 from wordspot.cutouts import draw_hit
 from wordspot.library import require_open
 from wordspot.server.context import Context
+from wordspot.server.hit_ids import resolve_id
 from wordspot.server.models import BookModel, BooksModel, LibraryModel, PageModel
-from wordspot.server.tickets import redeem
-from wordspot.shelf import Volume
+from wordspot.view import VisibleBook
 
 _FEW_VALUES = 200
 router = APIRouter(tags=["books"])
@@ -20,15 +20,15 @@ router = APIRouter(tags=["books"])
 @router.get("/api/library")
 def library(context: Context) -> LibraryModel:
     """Say how large the library is, and what its books can be filtered by."""
-    volumes = context.shelf.volumes.values()
+    books = context.view.books.values()
     values = {
-        field: {v.metadata.get(field, "") for v in volumes} - {""}
-        for field in context.shelf.fields - {"source", "access"}
+        field: {book.metadata.get(field, "") for book in books} - {""}
+        for field in context.view.fields - {"source", "access"}
     }
     return LibraryModel(
-        books=len(volumes),
-        pages=sum(volume.book.readable for volume in volumes),
-        words=sum(volume.book.words for volume in volumes),
+        books=len(books),
+        pages=sum(book.record.readable for book in books),
+        words=sum(book.record.words for book in books),
         fields={
             field: natsorted(found) if len(found) <= _FEW_VALUES else [] for field, found in sorted(values.items())
         },
@@ -42,46 +42,46 @@ def books(
     offset: Annotated[int, Query(ge=0)] = 0,
     top: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> BooksModel:
-    """List the books in shelf order."""
-    volumes = [volume for volume in context.shelf.select((), where or ()) if volume.book.readable]
-    return BooksModel(total=len(volumes), books=[_book(context, volume) for volume in volumes[offset : offset + top]])
+    """List the books in the library's order."""
+    books = [book for book in context.view.select((), where or ()) if book.record.readable]
+    return BooksModel(total=len(books), books=[_book(context, book) for book in books[offset : offset + top]])
 
 
 @router.get("/api/books/{book}")
 def book(context: Context, book: str) -> BookModel:
-    return _book(context, context.shelf.volume(book))
+    return _book(context, context.view.book(book))
 
 
 @router.get("/api/books/{book}/pages")
 def pages(context: Context, book: str) -> list[PageModel]:
     return [
         PageModel(
-            page=require_open(leaf).number,
-            width=leaf.record.width,
-            height=leaf.record.height,
-            words=leaf.record.words,
-            image_service=None if leaf.record.error else f"{context.base}/iiif/{leaf.volume.id}/{leaf.number}",
+            page=require_open(page).number,
+            width=page.record.width,
+            height=page.record.height,
+            words=page.record.words,
+            image_service=None if page.record.error else f"{context.base}/iiif/{page.book.id}/{page.number}",
         )
-        for leaf in context.shelf.leaves(context.shelf.volume(book))
+        for page in context.view.pages(context.view.book(book))
     ]
 
 
 @router.get("/api/cutouts/{hit}", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
 async def cut_out(context: Context, hit: str, confident: bool = True) -> Response:
     """Show a hit in its line."""
-    leaf, box = redeem(context.shelf, hit)
-    return await context.picture(partial(draw_hit, leaf, box, confident))
+    page, box = resolve_id(context.view, hit)
+    return await context.picture(partial(draw_hit, page, box, confident))
 
 
-def _book(context: Context, volume: Volume) -> BookModel:
-    is_open = volume.access == "open"
+def _book(context: Context, book: VisibleBook) -> BookModel:
+    is_open = book.access == "open"
     return BookModel(
-        id=volume.id,
-        source=volume.book.source,
-        name=volume.book.name,
-        title=volume.title,
-        pages=volume.book.pages,
+        id=book.id,
+        source=book.record.source,
+        name=book.record.name,
+        title=book.title,
+        pages=book.record.pages,
         access="open" if is_open else "snippets",
-        metadata=volume.metadata,
-        manifest=f"{context.base}/iiif/{volume.id}/manifest.json" if is_open else None,
+        metadata=book.metadata,
+        manifest=f"{context.base}/iiif/{book.id}/manifest.json" if is_open else None,
     )

@@ -13,16 +13,16 @@ from PIL import Image
 from bovw.errors import ScanChangedError, ShardLostError, WordspotError
 from wordspot.answers import Answer
 from wordspot.library import Library
-from wordspot.server.door import Door
+from wordspot.server.authentication import Authentication
 from wordspot.server.metrics import Metrics
-from wordspot.shelf import Shelf
+from wordspot.view import LibraryView
 
 MOST_WAITING = 64
 
 
 class Service:
-    def __init__(self, library: Library, door: Door) -> None:
-        self.library, self.door, self.metrics = library, door, Metrics()
+    def __init__(self, library: Library, authentication: Authentication) -> None:
+        self.library, self.authentication, self.metrics = library, authentication, Metrics()
         cores = os.cpu_count() or 2
         # Pictures have threads of their own, so that they never keep a search waiting for one.
         self.painters, self.searchers, self.searching = CapacityLimiter(cores), CapacityLimiter(cores + 4), 0
@@ -37,7 +37,7 @@ class _Context:
     """A request is answered from one snapshot."""
 
     service: Service
-    shelf: Shelf
+    view: LibraryView
     base: str
 
     async def picture(self, draw: Callable[[], Image.Image], form: str = "JPEG") -> Response:
@@ -68,7 +68,7 @@ class _Context:
 
     def search(self, whole: bool = False, **arguments: Any) -> Answer:
         """An answer must be `whole` where its form has no way to say that it is partial."""
-        answer = self.service.library.search(shelf=self.shelf, **arguments)
+        answer = self.service.library.search(view=self.view, **arguments)
         self.service.metrics.observe(next(kind for kind in ("text", "image", "box") if kind in arguments), answer)
         if whole and answer.partial:
             raise ShardLostError
@@ -77,7 +77,7 @@ class _Context:
 
 async def _context(request: Request) -> _Context:
     service: Service = request.app.state.service
-    return _Context(service, service.library.shelf, service.door.base(request))
+    return _Context(service, service.library.view, service.authentication.base(request))
 
 
 Context = Annotated[_Context, Depends(_context)]

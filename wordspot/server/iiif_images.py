@@ -11,7 +11,7 @@ from bovw.errors import BadCallError, NotFoundError
 from wordspot.cutouts import draw_region
 from wordspot.library import require_open
 from wordspot.server.context import Context
-from wordspot.shelf import Leaf
+from wordspot.view import VisiblePage
 
 MOST_TILE_SIDE = 4096
 _TILE = 1024
@@ -20,17 +20,17 @@ _NUMBER = "([0-9]{1,6})"
 router = APIRouter(tags=["iiif"])
 
 
-def service_of(base: str, leaf: Leaf) -> dict[str, Any]:
-    service = f"{base}/iiif/{leaf.volume.id}/{leaf.number}"
+def service_of(base: str, page: VisiblePage) -> dict[str, Any]:
+    service = f"{base}/iiif/{page.book.id}/{page.number}"
     return {"@context": "http://iiif.io/api/image/2/context.json", "@id": service, "profile": _LEVEL}
 
 
 @router.get("/iiif/{book}/{page}/info.json")
 def info(context: Context, book: str, page: int) -> dict[str, Any]:
-    leaf = _leaf(context, book, page)
-    width, height = leaf.record.width, leaf.record.height
+    shown = _readable_page(context, book, page)
+    width, height = shown.record.width, shown.record.height
     extras = {"formats": ["png"], "qualities": ["gray"], "supports": ["sizeByConfinedWh", "sizeByWh", "regionSquare"]}
-    return service_of(context.base, leaf) | {
+    return service_of(context.base, shown) | {
         "protocol": "http://iiif.io/api/image",
         "width": width,
         "height": height,
@@ -55,22 +55,22 @@ async def image(
     quality: Literal["default", "color", "gray"],
     form: Literal["jpg", "png"],
 ) -> Response:
-    leaf = _leaf(context, book, page)
-    box = _region(region, leaf.record.width, leaf.record.height)
+    shown = _readable_page(context, book, page)
+    box = _region(region, shown.record.width, shown.record.height)
     wanted = _size(size, *box[2:])
 
     def draw() -> Image.Image:
-        picture = draw_region(leaf, box, wanted)
+        picture = draw_region(shown, box, wanted)
         return picture.convert("L") if quality == "gray" else picture
 
     return await context.picture(draw, "JPEG" if form == "jpg" else "PNG")
 
 
-def _leaf(context: Context, book: str, page: int) -> Leaf:
-    leaf = require_open(context.shelf.leaf(book, page))
-    if leaf.record.error:
+def _readable_page(context: Context, book: str, page: int) -> VisiblePage:
+    shown = require_open(context.view.page(book, page))
+    if shown.record.error:
         raise NotFoundError("this page could not be read")
-    return leaf
+    return shown
 
 
 def _region(text: str, width: int, height: int) -> Box:

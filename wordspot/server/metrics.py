@@ -4,7 +4,7 @@ from datetime import datetime
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from storage.runs import CAUSES, DONE, FAILED, PARTIAL, Run
+from storage.index.runs import CAUSES, DONE, FAILED, PARTIAL, Run
 from wordspot.answers import Answer
 
 _BUCKETS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5)

@@ -13,14 +13,14 @@ import uvicorn
 from fastapi import FastAPI
 
 from bovw.errors import BadCallError, WordspotError
-from flows.probe import probe
+from flows.serving.probe import probe
 from flows.settings import Settings
 from storage.locations import is_web
-from wordspot.keeper import PathLike
+from wordspot.admin import PathLike
 from wordspot.library import Library
 from wordspot.server.app import make_app
+from wordspot.server.authentication import LOOPBACK, Authentication
 from wordspot.server.context import Service
-from wordspot.server.door import LOOPBACK, Door
 
 _REFRESH_SECONDS = 2
 
@@ -29,24 +29,24 @@ def serve(
     index: PathLike,
     host: str,
     port: int,
-    door: Door,
+    authentication: Authentication,
     open_at: str | None = None,
     cluster: Settings | None = None,
     replicas: int = 1,
 ) -> None:
-    if host not in LOOPBACK and not (door.token or door.public):
+    if host not in LOOPBACK and not (authentication.token or authentication.public):
         raise BadCallError(f"to listen on {host}, give --token, or --public to let anyone read the library")
-    if door.base_url and not is_web(door.base_url):
+    if authentication.base_url and not is_web(authentication.base_url):
         raise BadCallError("--base-url must start with http:// or https://")
     with ExitStack() as stack:
         place = None
         if cluster:
-            from flows.serving import shard_pool  # without a cluster, the server never loads Dask
+            from flows.serving.pool import shard_pool  # without a cluster, the server never loads Dask
 
-            place = stack.enter_context(shard_pool(cluster, replicas)).fleet
+            place = stack.enter_context(shard_pool(cluster, replicas)).place
         library = Library(index, restricted=True, place=place)
-        probe(library.shelf.catalogue, library.shelf.opened().fleet, pages=2)
-        _listen(make_app(library, door), host, port, open_at)
+        probe(library.view.opened().searcher, pages=2)
+        _listen(make_app(library, authentication), host, port, open_at)
 
 
 def _listen(app: FastAPI, host: str, port: int, open_at: str | None) -> None:
@@ -75,5 +75,5 @@ def _follow(service: Service) -> None:
             service.metrics.stale.set(1)
             if complaint != (complaint := str(error)):
                 logging.getLogger("wordspot").error(
-                    "still serving snapshot %s: %s", library.shelf.snapshot.number, error
+                    "still serving snapshot %s: %s", library.view.snapshot.number, error
                 )

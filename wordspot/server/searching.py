@@ -6,12 +6,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
 
-from bovw.query import Want
+from bovw.search.collector import Collector
 from wordspot.requests import parse
 from wordspot.server.context import Context
+from wordspot.server.hit_ids import id_of, resolve_id
 from wordspot.server.models import MOST_HITS, AnswerModel, Options, Posted, QueryString
 from wordspot.server.snippets import within_snippets
-from wordspot.server.tickets import redeem, ticket_for
 
 MOST_UPLOAD = 20_000_000
 _MOST_EXPORTED = 200_000
@@ -48,24 +48,24 @@ async def search_posted(context: Context, request: Request, options: Annotated[O
 
 
 def _answer(context: Context, options: Options, query: dict[str, Any], number: Any = None) -> Response:
-    shelf, end = context.shelf, options.offset + options.top
-    want = Want(end, end)
+    view, end = context.view, options.offset + options.top
+    collector = Collector.best(end)
     if options.all or options.order == "reading":
-        want = Want(0, MOST_HITS, _LESS_LIKELY)
+        collector = Collector.all_confident(MOST_HITS, spare=_LESS_LIKELY)
     marks = {
         name: [
-            (leaf.volume.id, leaf.number, box)
-            for leaf, box in (redeem(shelf, ticket) for ticket in getattr(options, name))
+            (page.book.id, page.number, box)
+            for page, box in (resolve_id(view, hit_id) for hit_id in getattr(options, name))
         ]
         for name in ("right", "wrong")
     }
     answer = context.search(
         **{name: value for name, value in query.items() if value is not None} | marks,
         **options.model_dump(include={"books", "where", "script", "scheme"}),
-        top=Want(0, _MOST_EXPORTED) if options.format == "csv" else want,
+        top=Collector.all_confident(_MOST_EXPORTED) if options.format == "csv" else collector,
         whole=options.format == "csv",
     )
-    hits = within_snippets(shelf, answer.hits)
+    hits = within_snippets(view, answer.hits)
     if options.order == "reading":
         hits.sort(key=lambda hit: (not hit.confident, hit.order))
     if options.format == "csv":
@@ -75,13 +75,12 @@ def _answer(context: Context, options: Options, query: dict[str, Any], number: A
             )
         headers = {"content-disposition": 'attachment; filename="wordspot-hits.csv"'}
         return Response(replace(answer, hits=hits).to_csv(), media_type="text/csv", headers=headers)
-    more = end < len(hits) or (len(answer.hits) == want.least == end < MOST_HITS)
-    page = [
-        hit.to_json()
-        | {"id": ticket_for(shelf, hit, hit.box), "snippet_only": shelf.volumes[hit.book_id].access != "open"}
+    more = end < len(hits) or (len(answer.hits) == collector.least == end < MOST_HITS)
+    shown = [
+        hit.to_json() | {"id": id_of(view, hit, hit.box), "snippet_only": view.books[hit.book_id].access != "open"}
         for hit in hits[options.offset : end]
     ]
-    extras = {"id": number, "counts": answer.counts(), "next_offset": end if more else None, "hits": page}
+    extras = {"id": number, "counts": answer.counts(), "next_offset": end if more else None, "hits": shown}
     return JSONResponse(replace(answer, hits=[]).to_json() | extras)
 
 

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from storage.register import OPEN
+from storage.index.register import OPEN
 from wordspot.answers import Hit
-from wordspot.shelf import Shelf
+from wordspot.view import LibraryView
 
 MOST_WORDS = 20
 """Of one book in one answer, whatever the query, so that wildcards can't read it out."""
@@ -12,11 +12,11 @@ _LETTERS_A_WORD = 24
 """A longer reading counts as several words: the gaps between them may have been missed."""
 
 
-def within_snippets(shelf: Shelf, hits: list[Hit]) -> list[Hit]:
+def within_snippets(view: LibraryView, hits: list[Hit]) -> list[Hit]:
     """Keep each such book's best hits, as far as they fit. What a longer list adds never changes its start."""
     shown, kept = Counter[str](), []
     for hit in hits:
-        if shelf.volumes[hit.book_id].access != OPEN:
+        if view.books[hit.book_id].access != OPEN:
             shown[hit.book_id] += max(
                 1, len(hit.parts), sum(-(-len(word) // _LETTERS_A_WORD) for word in hit.guess.split())
             )

@@ -6,11 +6,11 @@ import pytest
 
 from bovw.layout.strips import Layout
 from bovw.layout.views import View
-from tests.support import FILLER, press
+from tests.support import FILLER, typesetter
 
 
 def page(**options):
-    return next(press(**{"height": 900} | options).print(random.Random(0).choices(FILLER, k=300)))
+    return next(typesetter(**{"height": 900} | options).print(random.Random(0).choices(FILLER, k=300)))
 
 
 def strips_of(pixels):

@@ -50,6 +50,6 @@ def test_a_dark_turned_part_finds_its_photograph(method, ingest, tmp_path):
 
 def test_reindex_changes_the_method(ingest, cluster, tmp_path):
     library = ingest(write_book(tmp_path / "book", "elephant"), method="hamming")
-    assert library.shelf.catalogue.shards[0].bundle.arrays()["codes"].shape[1] == 64
+    assert library.view.catalogue.shards[0].bundle.arrays()["codes"].shape[1] == 64
     library.reindex(method="frames", cluster=cluster)
     assert library.search("elephant").hits[0].confident

@@ -13,7 +13,7 @@ from storage.sources.iiif import read_manifest
 from tests.support import found, printed, shared
 from wordspot import Library
 from wordspot.server.app import make_app
-from wordspot.server.door import Door
+from wordspot.server.authentication import Authentication
 
 
 def manifest(version, images):
@@ -61,7 +61,7 @@ def test_a_manifest_is_a_book_that_keeps_its_canvases(ingest, site, tmp_path, ve
     assert found(library, "elephant", where="title=Tigers") == [("tigers", 2)]
     causes = [failure.cause for failure in library.report.failed]
     assert causes == ["the server answered 404", "only http and https addresses are fetched"]
-    client = TestClient(make_app(Library(tmp_path / "index", restricted=True), Door()), "http://localhost")
+    client = TestClient(make_app(Library(tmp_path / "index", restricted=True), Authentication()), "http://localhost")
     canvas, _, region = client.get("/iiif/search?q=elephant").json()["resources"][0]["on"].partition("#xywh=")
     assert canvas == "urn:c1"
     assert abs(int(region.split(",")[0]) - 2 * box[0]) < 16

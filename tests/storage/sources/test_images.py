@@ -10,7 +10,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from bovw.errors import BadCallError
-from storage.sources.images import Wish
+from storage.sources.images import DecodeOptions
 from storage.sources.reading import read_file
 from storage.sources.tiff import page_frames
 from tests.support import found, printed, program
@@ -109,12 +109,12 @@ def test_without_djvulibre_the_package_is_named(tmp_path, monkeypatch):
     (tmp_path / "book.djvu").write_bytes(b"AT&TFORM")
     monkeypatch.setenv("PATH", "")
     with pytest.raises(BadCallError, match="djvulibre-bin"):
-        read_file(tmp_path / "book.djvu", Wish())
+        read_file(tmp_path / "book.djvu", DecodeOptions())
 
 
 def test_too_many_pixels_are_refused_from_the_header():
     with pytest.raises(BadCallError, match="30,000 by 30,000 pixels is over the limit of 400 megapixels"):
-        read_file(b"P5 30000 30000 255 ", Wish())
+        read_file(b"P5 30000 30000 255 ", DecodeOptions())
 
 
 def test_pictures_and_charts_give_few_words(ingest, tmp_path):
@@ -130,7 +130,7 @@ def test_pictures_and_charts_give_few_words(ingest, tmp_path):
 @pytest.mark.parametrize("order", "<>")
 def test_white_is_zero_is_shown_black_on_white(tmp_path, order):
     white_is_zero(tmp_path / "1.tif", order)
-    assert np.abs(read_file(tmp_path / "1.tif", Wish()).grey - np.asarray(PAGE).astype(int)).mean() < 25
+    assert np.abs(read_file(tmp_path / "1.tif", DecodeOptions()).grey - np.asarray(PAGE).astype(int)).mean() < 25
 
 
 def test_a_half_sized_frame_is_a_page_unless_it_repeats_the_one_before():
@@ -146,7 +146,7 @@ def test_a_born_digital_pdf_is_drawn_at_300_dpi_in_its_own_unit(tmp_path):
         objects = f"1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj 3 0 obj{page}endobj"
         objects += " 2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj"
         (tmp_path / "1.pdf").write_text(f"%PDF-1.6\n{objects}\ntrailer<</Root 1 0 R>>")
-        assert read_file(tmp_path / "1.pdf", Wish()).size == (600, 600)
+        assert read_file(tmp_path / "1.pdf", DecodeOptions()).size == (600, 600)
 
 
 def test_an_indirect_djvu_is_one_book_on_disk_and_in_a_zip(ingest, tmp_path):
@@ -188,7 +188,7 @@ JPEG_2000_FORMS = {
 @pytest.mark.parametrize("form", JPEG_2000_FORMS)
 def test_a_region_of_jpeg_2000_is_that_part_of_the_whole(tmp_path, form, shrink):
     JPEG_2000_FORMS[form](file := tmp_path / "1.jp2")
-    scan = read_file(file, Wish(colour=True, shrink=shrink, region=(100, 120, 200, 80)))
+    scan = read_file(file, DecodeOptions(colour=True, shrink=shrink, region=(100, 120, 200, 80)))
     x, y, width, height = scan.region or (0, 0, *scan.size)
     expected = (Image.fromarray(colours(1)) if form in ("deep colour", "sYCC") else PAGE).crop(
         (x, y, x + width, y + height)

@@ -28,7 +28,7 @@ def lay_out(folder, files):
     return folder
 
 
-def shelved(location):
+def entries(location):
     books = [book for item in find_items(str(location)) for book in open_item(str(location), item)]
     return {book.path: [page.error or page.member or page.file for page in book.pages] for book in books}
 
@@ -45,19 +45,19 @@ def test_pages_are_in_natural_order_without_clutter(tmp_path):
     names = ["p10.PNG", "P2.png", "p1.png", "._p1.png", "Thumbs.db", ".DS_Store", "__MACOSX/p1.png"]
     lay_out(tmp_path / "ಪುಸ್ತಕ 1", dict.fromkeys(names, b""))
     (tmp_path / "ಪುಸ್ತಕ 1" / "loop").symlink_to(tmp_path)
-    assert shelved(tmp_path) == {"ಪುಸ್ತಕ 1": ["ಪುಸ್ತಕ 1/p1.png", "ಪುಸ್ತಕ 1/P2.png", "ಪುಸ್ತಕ 1/p10.PNG"]}
+    assert entries(tmp_path) == {"ಪುಸ್ತಕ 1": ["ಪುಸ್ತಕ 1/p1.png", "ಪುಸ್ತಕ 1/P2.png", "ಪುಸ್ತಕ 1/p10.PNG"]}
 
 
 def test_digital_library_of_india_pages_count_once(tmp_path):
     lay_out(tmp_path, dict.fromkeys(["b/PTIFF/1.tif", "b/OTIFF/1.tif", "b/OTIFF/2.tif"], b""))
-    assert shelved(tmp_path) == {"b": ["b/PTIFF/1.tif", "b/OTIFF/2.tif"]}
+    assert entries(tmp_path) == {"b": ["b/PTIFF/1.tif", "b/OTIFF/2.tif"]}
 
 
 def test_internet_archive_scandata_drops_the_colour_card(tmp_path):
     card = '<page leafNum="0"><addToAccessFormats>false</addToAccessFormats></page>'
     leaves = zipped({f"b_jp2/b_000{n}.jp2": b"" for n in range(3)})
     lay_out(tmp_path, {"b_jp2.zip": leaves, "b_scandata.xml": f"<book>{card}</book>", "b.pdf": b""})
-    assert shelved(tmp_path) == {"b_jp2.zip": ["b_jp2/b_0001.jp2", "b_jp2/b_0002.jp2"]}
+    assert entries(tmp_path) == {"b_jp2.zip": ["b_jp2/b_0001.jp2", "b_jp2/b_0002.jp2"]}
 
 
 def test_archives_tiffs_pdfs_and_mets_are_searched_by_page(ingest, tmp_path):
@@ -85,12 +85,12 @@ def test_archives_tiffs_pdfs_and_mets_are_searched_by_page(ingest, tmp_path):
 def test_mets_reads_nothing_outside_its_source(tmp_path):
     links = ["1.png", "../secret.png", f"file://{tmp_path}/secret.png"]
     lay_out(tmp_path, {"secret.png": b"", "scans/1.png": b"", "scans/mets.xml": mets(*links)})
-    assert shelved(tmp_path / "scans") == {".": ["lies outside the source"] * 2 + ["1.png"]}
+    assert entries(tmp_path / "scans") == {".": ["lies outside the source"] * 2 + ["1.png"]}
 
 
 def test_archives_nest_only_so_deep(tmp_path):
     lay_out(tmp_path, {"a.zip": zipped({"b.zip": zipped({"c.zip": zipped({"1.png": b""})})})})
-    assert shelved(tmp_path) == {"a.zip": ["archives are nested over the limit of 2 deep"]}
+    assert entries(tmp_path) == {"a.zip": ["archives are nested over the limit of 2 deep"]}
 
 
 def test_two_sources_with_a_vol1_stay_two_books(ingest, tmp_path):
@@ -111,7 +111,7 @@ def test_the_internet_archives_derivatives_are_no_further_books(tmp_path, forms)
     best, *_ = worse = forms.split()
     files = {f"b{form}.zip": zipped({"1.png": b""}) for form in (*worse, "_flippy")}
     lay_out(tmp_path, files | dict.fromkeys(["b.thumbs/b_000001.jpg", "b.pdf", "b_bw.pdf", "b.gif"], b""))
-    assert shelved(tmp_path) == {f"b{best}.zip": ["1.png"]}
+    assert entries(tmp_path) == {f"b{best}.zip": ["1.png"]}
 
 
 def test_every_file_among_the_pages_that_is_not_read_is_named(ingest, tmp_path):

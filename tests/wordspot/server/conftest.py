@@ -7,7 +7,7 @@ from playwright.sync_api import sync_playwright
 from tests.support import TITLE, program, serving
 from wordspot import Library
 from wordspot.server.app import make_app
-from wordspot.server.door import Door
+from wordspot.server.authentication import Authentication
 
 
 @pytest.fixture(scope="session")
@@ -34,7 +34,7 @@ def room(room_index):
 @pytest.fixture(scope="session")
 def client_of(room_index):
     library = Library(room_index, restricted=True)
-    return lambda **door: TestClient(make_app(library, Door(**door)), "http://localhost")
+    return lambda **authentication: TestClient(make_app(library, Authentication(**authentication)), "http://localhost")
 
 
 @pytest.fixture

@@ -34,7 +34,7 @@ def test_type_a_word_open_it_and_walk_the_hits(page, room):
     page.reload()
     expect(page.locator("#hit-number")).to_contain_text("Hit 2 of")
     page.keyboard.press("Escape")
-    expect(page.locator("#viewer")).to_be_hidden()
+    expect(page.locator("#shelfer")).to_be_hidden()
 
 
 @pytest.mark.parametrize("way", ["choose", "drop", "paste"])

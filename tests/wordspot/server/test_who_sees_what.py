@@ -83,7 +83,7 @@ class Housekeeping(RuleBasedStateMachine):
         book.state = max(("live", *(other.state for other in others)), key=("live", "removed", "purged").index)
         self.pass_on(book, "hidden" if book.state == "purged" else book.access)
         self.night()
-        catalogue, key = self.library.shelf.catalogue, ("scans", str(path.relative_to(self.scans)))
+        catalogue, key = self.library.view.catalogue, ("scans", str(path.relative_to(self.scans)))
         book.id = next(one for one in (*catalogue.by_id, *catalogue.withdrawn) if catalogue.key_of(one) == key)
 
     @initialize()
@@ -157,7 +157,7 @@ class Housekeeping(RuleBasedStateMachine):
         return {book.id: book.access or "open" for book in books}
 
     def seen(self):
-        number = self.library.shelf.snapshot.number
+        number = self.library.view.snapshot.number
         eventually(lambda: self.client.get("/healthz").json()["snapshot"] == number, pause=0.01)
         return {book["id"]: book["access"] for book in self.client.get("/api/books").json()["books"]}
 
@@ -174,7 +174,7 @@ class Housekeeping(RuleBasedStateMachine):
         for book in self.books:
             status = self.client.get(f"/iiif/{book.id}/1/full/50,/0/default.jpg").status_code
             assert status == {"open": 200, "snippets": 403, None: 404}[allowed.get(book.id)]
-        self.past[self.library.shelf.snapshot.number] = {book: (book.access, book.state) for book in self.books}
+        self.past[self.library.view.snapshot.number] = {book: (book.access, book.state) for book in self.books}
 
 
 @pytest.fixture

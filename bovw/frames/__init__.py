@@ -1,1 +1,0 @@
-"""The default method: a tape of frames, each with a look and a reading."""

@@ -1,0 +1,1 @@
+"""From frames to a shard: its schema, the vocabulary of visual words, and postings."""

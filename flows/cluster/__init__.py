@@ -1,0 +1,1 @@
+"""The Dask plumbing that the flows share, and the jobs that run on workers."""

@@ -1,0 +1,1 @@
+"""Run the flows on a schedule."""

@@ -1,0 +1,1 @@
+"""Serve shards from workers, and time searches."""

@@ -1,0 +1,1 @@
+"""The stored index: snapshots, shards, who may see each book, and upkeep."""
