@@ -2,9 +2,12 @@
 
     python -m benchmarks.quality DATA [STEP...]
 
-The steps are finding, uploads and cost. The last needs Tesseract with the sets' languages.
+The steps are finding, uploads, cost and hands. `cost` needs Tesseract with the sets' languages, and `hands` a Python
+with rapidocr and rapidfuzz, named by PEER_PYTHON.
 """
 
+import json
+import os
 import shutil
 import sys
 import tempfile
@@ -13,12 +16,14 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.measuring import bytes_in, print_table, run, score, wordspot
+from tests.support import WORDSPOT
 from wordspot import Library
 
 LANGUAGES = {
     "antiqua": "lat", "glauber": "frk", "kannada-mile": "kan", "sanskrit-gos": "san", "greek-ajmc": "grc+eng",
     "arabic-jstor": "ara", "washington": "eng", "telugu-wikisource": "tel",
 }  # fmt: skip
+HANDS = ("french-18c", "french-medieval", "french-peraire", "french-tribunal", "french-notary", "german-kurrent")
 _WITH_OWN_BOXES = ("washington", "glauber", "kannada-mile", "sanskrit-gos")
 
 
@@ -29,8 +34,9 @@ def _score(data: Path, name: str, *options: str) -> dict[str, Any]:
 def finding(data: Path) -> None:
     rows = []
     for name in LANGUAGES:
-        found = _score(data, name, "--ask", "example,typed,rare,absent")
+        found = _score(data, name, "--ask", "example,typed,rare,absent,numbers")
         rows.append({"Set": name} | {kind.title(): found[kind]["mAP"] for kind in ("example", "typed", "rare")})
+        rows[-1]["Numbers"] = found.get("numbers", {}).get("mAP", "")
         if name in _WITH_OWN_BOXES:
             rows[-1]["Example, boxes given"] = _score(data, name, "--ask", "example", "--boxes", "given")["example"][
                 "mAP"
@@ -74,6 +80,19 @@ def cost(data: Path) -> None:
     print_table([figures | {"Times less": theirs / ours.cpu_seconds}])
 
 
+def hands(data: Path) -> None:
+    """Typed search in sets that are transcribed by the line, beside PP-OCRv6."""
+    bench, rows = data.parent / "bench", []
+    commands = (WORDSPOT, f"{os.environ['PEER_PYTHON']} {bench / 'paddle_peer.py'}")
+    for name in HANDS:
+        costs = (run(sys.executable, bench / "score_lines.py", data / name, "--command", line) for line in commands)
+        ours, theirs = (json.loads(cost.output)["typed"] for cost in costs)
+        confident = "{precision:.3f} / {recall:.3f}".format(**ours)
+        rows.append({"Set": name, "Typed": ours["mAP"], "Confident": confident, "PP-OCRv6": theirs["mAP"]})
+    print_table(rows)
+
+
 if __name__ == "__main__":
-    for step in sys.argv[2:] or ["finding", "uploads", "cost"]:
-        {"finding": finding, "uploads": uploads, "cost": cost}[step](Path(sys.argv[1]))
+    steps = {step.__name__: step for step in (finding, uploads, cost, hands)}
+    for name in sys.argv[2:] or steps:
+        steps[name](Path(sys.argv[1]))

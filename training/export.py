@@ -20,6 +20,8 @@ from training.network import EMBEDDING_SIZE, TEXT_SIZES, Network
 from training.recipes import LARGE, SMALL, Recipe
 
 _CALIBRATION_BATCHES, _CODEBOOK_BATCHES = 8, 50
+_ROOM = 1.2
+"""The large network underrates the density of a hard hand, and reads better with room to spare."""
 _CALIBRATION = [Calibration(0.1, 0.87, 9.5, 2.0), Calibration(0.27, 0.0, 0.27, 0.055)]
 """For typed queries and for examples. `python -m benchmarks.quality` shows whether they still fit."""
 
@@ -64,7 +66,7 @@ def export(target: Path) -> None:
         "codebook_shape": json.dumps(codebook.shape),
         "geometry": json.dumps([STRIP_HEIGHT, FRAME_STEP]),
         "calibration": json.dumps(_CALIBRATION),
-        "frames_a_letter": str(FRAMES_A_LETTER),
+        "frames_a_letter": str(_ROOM * FRAMES_A_LETTER),
         "large_network": base64.b64encode(large.SerializeToString()).decode(),
     }
     onnx.helper.set_model_props(small, facts)

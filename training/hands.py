@@ -16,7 +16,7 @@ from bovw.arrays import Array
 from bovw.geometry import FRAME_STEP, STRIP_HEIGHT
 from bovw.recognition.alphabet import CAPITAL, FORMS, HYPHEN, HYPHENS, SMALL, SPACE, TOKENS, spell
 from training.cutting import STRIP_TABLE, STRIPS, CutLine
-from training.wear import add_squares, noise
+from training.noise import add_squares, noise
 
 _EDITORS_MARKS = regex.compile(r"[<>\[\]⟦⟧{}\p{Co}�]|\b[xX]{3}\b|\(\?\)")
 """Insertions, deletions and guesses: the ink on such a line is not what its text says."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from bovw.arrays import Array
 from training.compose import CANVAS_HEIGHT, Line
-from training.wear import noise
+from training.noise import noise
 
 _WIDTH = 700
 

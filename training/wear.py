@@ -1,6 +1,5 @@
 """Wear a clean line as real books are worn, and cut it to a strip as the line finder would."""
 
-from functools import cache
 from random import Random
 
 import cv2
@@ -11,9 +10,9 @@ from bovw.geometry import FRAME_STEP, STRIP_HEIGHT, ink_moments
 from bovw.typeset import stamp
 from training.compose import Line
 from training.faces import OVERSAMPLING, SPREAD
+from training.noise import NOISE_SHAPE, add_squares, noise
 
 _HEIGHT = STRIP_HEIGHT * OVERSAMPLING
-_NOISE_SHAPE = (512, 6000)
 
 
 def wear(line: Line, neighbour: Array, rng: Random) -> tuple[Array, Array]:
@@ -32,24 +31,12 @@ def wear(line: Line, neighbour: Array, rng: Random) -> tuple[Array, Array]:
     return _scan(ink, rng), columns[::OVERSAMPLING]
 
 
-def noise(rng: Random, grain: float, shape: tuple[int, ...]) -> Array:
-    top, left = (rng.randrange(most - size) for most, size in zip(_NOISE_SHAPE, shape, strict=True))
-    return _noise_sheet(grain)[top : top + shape[0], left : left + shape[1]]
-
-
-@cache
-def _noise_sheet(grain: float) -> Array:
-    white = np.random.default_rng(int(grain * 10)).standard_normal(_NOISE_SHAPE, np.float32)
-    smooth = cv2.GaussianBlur(white, (0, 0), grain)
-    return smooth / smooth.std()
-
-
 def _warp(ink: Array, line: Line, middle: float, spread: float, rng: Random) -> tuple[Array, Array]:
     zoom = (SPREAD / max(spread, 6)) ** rng.uniform(0, 0.8) * rng.lognormvariate(0, 0.09)
     stretch = zoom * (rng.lognormvariate(0.05, 0.17) if line.by_hand else rng.lognormvariate(0, 0.1))
     stretch = min(max(stretch, 0.7), 1.6) * line.stretch
     step = FRAME_STEP * OVERSAMPLING
-    width = min(max(3, round(ink.shape[1] * stretch / step)), _NOISE_SHAPE[1] // step - 1) * step
+    width = min(max(3, round(ink.shape[1] * stretch / step)), NOISE_SHAPE[1] // step - 1) * step
     shape = (_HEIGHT, width)
     pace = np.exp(noise(rng, 12, (1, width))[0] * (0.16 if line.by_hand else 0.04))
     columns = np.cumsum(pace) * np.float32(ink.shape[1] / pace.sum())
@@ -69,7 +56,7 @@ def _warp(ink: Array, line: Line, middle: float, spread: float, rng: Random) -> 
 
 
 def wear_ink(ink: Array, rng: Random, gentle: bool) -> Array:
-    """ParallelMap or starve the ink unevenly, which fills and breaks strokes."""
+    """Spread or starve the ink unevenly, which fills and breaks strokes."""
     if rng.random() < (0.3 if gentle else 0.08):
         return ink * (1 - np.float32(rng.uniform(0, 0.2)) * np.abs(noise(rng, 8, ink.shape)))
     if not gentle and rng.random() < 0.08:
@@ -118,14 +105,3 @@ def _scan(ink: Array, rng: Random) -> Array:
         strip += noise(rng, rng.choice([0.4, 0.8]), strip.shape) * np.float32(rng.triangular(0, 0.13, 0))
         strip += noise(rng, 12, strip.shape) * np.float32(rng.uniform(0, 0.05))
     return np.clip(strip, 0, 1)
-
-
-def add_squares(strip: Array, rng: Random) -> None:
-    """Put a strip (0 to 1) on squared or ruled paper. Setting the writing upright makes the squares lean."""
-    paper, pitch, lean = np.zeros_like(strip), rng.randint(12, 44), round(rng.gauss(-0.1, 0.25) * STRIP_HEIGHT)
-    for row in range(rng.randrange(pitch), STRIP_HEIGHT, pitch):
-        cv2.line(paper, (0, row), (strip.shape[1], row + rng.randint(-3, 3)), 1)
-    if rng.random() < 0.6:
-        for column in range(rng.randrange(pitch), strip.shape[1], round(pitch * rng.uniform(0.8, 1.4))):
-            cv2.line(paper, (column + lean, 0), (column, STRIP_HEIGHT), 1)
-    np.maximum(strip, cv2.GaussianBlur(paper, (3, 3), 0.6) * np.float32(rng.uniform(0.15, 0.8)), out=strip)

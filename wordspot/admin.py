@@ -11,6 +11,7 @@ from flows.runs.reports import Forecast, Report
 from flows.settings import PATHS, Progress, Settings, no_progress
 from storage.annotations.metadata import BookRow, read_metadata_table, require_access
 from storage.books import name_of
+from storage.encoders import encoder_hash, shipped_encoder
 from storage.index import changes, snapshots, upkeep
 from storage.index.catalogue import Catalogue
 from storage.index.health import inheritances, reasons_to_reindex, searchability
@@ -137,6 +138,7 @@ class Admin:
             "running": [
                 kind for kind in KINDS if (run := last_run(self.store, kind, ended=False)) and run.result == RUNNING
             ],
+            "newer_encoder": snapshot.encoder != encoder_hash(shipped_encoder(snapshot.method)),
             "reindex_due": reasons_to_reindex(catalogue),
         } | ({"by_book": [searchability(catalogue, entry) for entry in catalogue.books]} if by_book else {})
 

@@ -21,6 +21,12 @@ _SURVEY_WINDOW, _SURVEY_RULE = 24, 41
 _LEAST_SURVEY_SCALE = 2.2
 """Smaller lines are surveyed again, at twice the size."""
 _MOST_ZOOM = 4.0
+_STROKE_WINDOW = round(4 * LINE_SCALE)
+"""The widest stroke on a resized page."""
+_FAINTEST_STROKE, _USUAL_STROKE = 30, 60
+"""Of the windows with ink darker than the first, the usual stroke is the darkest in that of this percentile."""
+_OVER_RULE = 70
+"""Ink that is so much darker than a rule is a stroke across it."""
 _STRIPE_BAND, _STRIPE_BLUR = 40, 25
 """In the survey's pixels: stripes are sought in bands so wide, against a blur so high."""
 _LEAST_LINEAR_ZOOM = 0.62
@@ -63,15 +69,15 @@ class Ink:
     skew: float
 
 
-def find_ink(page: Array) -> Ink | None:
-    """Return the ink of a grey page, or None where it has none."""
+def find_ink(page: Array, by_hand: bool = False, gain: float = 1.0) -> Ink | None:
+    """Return the ink of a grey page, darkened by `gain`, or None where it has none. A hand runs across rules."""
     if min(page.shape) < 8:
         return None
     step = min(max(1, round(max(page.shape) / _SURVEY_SIZE)), min(page.shape) // 8)
     if is_negative(small := _reduce(page, step)):
         page, small = 255 - page, 255 - small
     while True:
-        survey = darkness(small, _SURVEY_WINDOW)
+        survey = darkness(small, _SURVEY_WINDOW, gain)
         if not survey.any():
             return None
         skew = _skew(survey)
@@ -80,9 +86,17 @@ def find_ink(page: Array) -> Ink | None:
             break
         small = _reduce(page, step := step // 2)
     zoom = min(LINE_SCALE / (scale * step), _MOST_ZOOM, (_MOST_PIXELS / page.size) ** 0.5)
-    ink = darkness(resize(page, zoom), round(4 * LINE_SCALE))
-    _erase_upright_rules(ink)
+    ink = darkness(resize(page, zoom), _STROKE_WINDOW, gain)
+    _erase_upright_rules(ink, by_hand)
     return Ink(ink, zoom, skew)
+
+
+def gain_for_faint_ink(ink: Ink) -> float:
+    """Return what would make the usual stroke full ink. A heading or a page's edge can make all writing seem faint."""
+    cell = np.ones((_STROKE_WINDOW, _STROKE_WINDOW), np.uint8)
+    darkest = cv2.dilate(ink.pixels, cell)[::_STROKE_WINDOW, ::_STROKE_WINDOW]
+    strokes = darkest[darkest > _FAINTEST_STROKE]
+    return float(255 / np.percentile(strokes, _USUAL_STROKE)) if len(strokes) else 1.0
 
 
 def sideways_odds(page: Array) -> float:
@@ -116,7 +130,7 @@ def is_negative(page: Array) -> bool:
     return bool((squares * detail).mean() > _NEGATIVE_SKEWNESS * squares.mean() ** 1.5)
 
 
-def darkness(page: Array, window: int) -> Array:
+def darkness(page: Array, window: int, gain: float = 1.0) -> Array:
     """Return how dark each pixel is against the paper around it, with typical ink at 255.
 
     Stains and black margins wider than `window` count as paper, so they hold no ink.
@@ -139,7 +153,7 @@ def darkness(page: Array, window: int) -> Array:
     floor, grain, level = np.searchsorted(counts, [_FLOOR * on_paper, _GRAIN * on_paper, up_to_level])
     if level - floor < max(_LEAST_CONTRAST, _LEAST_GRAINS * (grain - floor)):
         return np.zeros_like(page)
-    return cv2.LUT(dark, np.interp(np.arange(256), [floor, level], [0, 255]).astype(np.uint8))
+    return cv2.LUT(dark, np.interp(np.arange(256), [floor, floor + (level - floor) / gain], [0, 255]).astype(np.uint8))
 
 
 def level_map(shape: tuple[int, ...], skew: float, zoom: tuple[float, float]) -> tuple[Array, tuple[int, int]]:
@@ -179,12 +193,14 @@ def without_rules(ink: Array, length: int) -> Array:
     return cv2.subtract(ink, cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones((1, length), np.uint8)))
 
 
-def _erase_upright_rules(ink: Array) -> None:
-    inked = cv2.dilate(cv2.threshold(ink[::3], _RULE_INK, 255, cv2.THRESH_BINARY)[1], np.ones((1, 3), np.uint8))
+def _erase_upright_rules(ink: Array, keep_strokes: bool) -> None:
+    widened = cv2.dilate(np.ascontiguousarray(ink[::3]), np.ones((1, 3), np.uint8))
     rule = np.ones((round(_RULE_SCALES * LINE_SCALE / 3) | 1, 1), np.uint8)
-    rules = cv2.morphologyEx(inked, cv2.MORPH_OPEN, rule, borderValue=(0,))
-    if rules.any():
-        ink[np.repeat(cv2.dilate(rules, np.ones((3, 3), np.uint8)), 3, axis=0)[: len(ink)] > 0] = 0
+    rules = cv2.morphologyEx(widened, cv2.MORPH_OPEN, rule, borderValue=(0,))
+    if rules.max() > _RULE_INK:
+        rules = np.repeat(cv2.dilate(rules, np.ones((3, 3), np.uint8)), 3, axis=0)[: len(ink)]
+        on_rule = rules > _RULE_INK
+        ink[on_rule & (cv2.subtract(ink, rules) < _OVER_RULE) if keep_strokes else on_rule] = 0
 
 
 def _reduce(image: Array, step: int) -> Array:

@@ -1,23 +1,26 @@
 """Cut lines out of a page as straight, upright strips of one height."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from bovw.arrays import Array, Box
 from bovw.geometry import FRAME_STEP, INK_SPREAD, STRIP_HEIGHT, ink_moments, ink_slant
 from bovw.kernels import kernel
-from bovw.layout.ink import LINE_SCALE, Ink, find_ink
+from bovw.layout.ink import LINE_SCALE, Ink, find_ink, gain_for_faint_ink
 from bovw.layout.lines import Blobs, Line, find_lines
 from bovw.layout.views import View
 
 BLOCK = 8
 """Strips are whole blocks of this many frames, and the map back to the page has one point for each."""
 _MARGIN = 6
-_SLANT_SAMPLE = 12
+_SLANT_SAMPLE, _STRETCH_SAMPLE = 12, 4
 _STEEP_SLANTS, _STEEP_WIDTHS = (0.35, 0.7), (1, 1.25)
 """Between these slants, a frame comes to cover so much more of the line."""
+_TALLER_POWER = 0.6
+"""A dense hand is mostly a small one with long loops, so it is also enlarged, by this power of its stretch."""
 _TAPS_A_PIXEL = 0.8
 """Samples along each axis, for each pixel of ink under one of the strip's."""
 
@@ -31,31 +34,54 @@ class Strip:
     """In pixels of the page."""
 
 
+class Hand(NamedTuple):
+    """How to cut a page of handwriting."""
+
+    stretch_for: Callable[[list[Array]], float]
+    """Given a few strips, how much wider to cut them all."""
+    gain: float = 1.0
+    """By which to darken the ink."""
+
+
 class Layout:
     """The strips of a page in reading order. It keeps no image of its own, as a map's would be large."""
 
-    def __init__(self, view: View, strips: Sequence[Strip] | None = None, stretch: float = 1.0) -> None:
-        """Find the lines, unless their `strips` are given, and cut them `stretch` times as wide as is usual."""
-        self.view, self._slant, self._stretch = view, 0.0, stretch
+    def __init__(self, view: View, strips: Sequence[Strip] | None = None, hand: Hand | None = None) -> None:
+        """Find the lines, unless their `strips` are given."""
+        self.view, self._hand, self._slant, self._stretch = view, hand, 0.0, 1.0
         self.strips = [self._on_page(strip) for strip in strips or ()]
-        if strips is None and (ink := find_ink(view.pixels)):
+        self.faint_gain = 1.0
+        """Of handwriting: how much darker its usual stroke would have to be, to count as full ink."""
+        if strips is None and (ink := self._find_ink()):
             lines, blobs = find_lines(ink)
             longest = sorted(lines, key=lambda line: -len(line.path))[:_SLANT_SAMPLE]
             if longest:
                 self._slant = ink_slant(np.hstack([cut_strip(ink, blobs, line, 0).ink for line in longest]))
-            self.strips = [self._on_page(cut_strip(ink, blobs, line, self._slant, stretch)) for line in lines]
+            if hand:
+                self.faint_gain = gain_for_faint_ink(ink)
+                sample = [cut_strip(ink, blobs, line, self._slant).ink for line in longest[:_STRETCH_SAMPLE]]
+                self._stretch = hand.stretch_for(sample) if sample else 1.0
+            self.strips = [self._cut(ink, blobs, line) for line in lines]
 
     def strips_in(self, boxes: Sequence[Box]) -> list[Strip]:
         """Return a strip for each box with ink in it, for words that lie on no line."""
-        ink, strips = find_ink(self.view.pixels) if boxes else None, []
+        ink, strips = self._find_ink() if boxes else None, []
         for box in boxes if ink else ():
             assert ink
             (left, top), (right, bottom) = np.maximum(self.view.from_page(box) * ink.zoom, 0).round().astype(int)
             if (pixels := ink.pixels[top:bottom, left:right]).any():
                 middle, spread = ink_moments(pixels)
                 line = Line(np.array([[left, top + middle], [right, top + middle]]), max(spread, LINE_SCALE / 2))
-                strips.append(self._on_page(cut_strip(ink, None, line, self._slant, self._stretch)))
+                strips.append(self._cut(ink, None, line))
         return strips
+
+    def _cut(self, ink: Ink, blobs: Blobs | None, line: Line) -> Strip:
+        taller = max(self._stretch, 1) ** _TALLER_POWER
+        line = replace(line, spread=line.spread / taller)
+        return self._on_page(cut_strip(ink, blobs, line, self._slant, self._stretch / taller))
+
+    def _find_ink(self) -> Ink | None:
+        return find_ink(self.view.pixels, by_hand=bool(self._hand), gain=self._hand.gain if self._hand else 1.0)
 
     def _on_page(self, strip: Strip) -> Strip:
         return Strip(

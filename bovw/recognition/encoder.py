@@ -57,7 +57,7 @@ class Encoder:
         return _open_network(base64.b64decode(self._facts["large_network"]))
 
     def stretch_for(self, strips: Sequence[Array]) -> float:
-        """Return how much wider to cut a hand's strips, for the frames to a letter that the large network learned."""
+        """Return how much wider to cut a hand's strips, for the frames to a letter that read best."""
         ink = np.hstack(strips)
         logits, densities, _ = self._run(self._large, ink)
         written = inked_frames(ink) & (gap_costs(pack(logits)[0]) > INSIDE_WORD)

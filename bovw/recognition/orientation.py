@@ -63,18 +63,17 @@ def read_upright(image: PageImage, encoder: Encoder) -> Read:
 
 def legibility(posteriors: Array, doubt: float = _DOUBT) -> float:
     """Return the share of letters that the encoder is sure of."""
+    sure = sure_letters(posteriors)
+    return float(sure.sum() / (len(sure) + doubt)) if len(sure) else 0.0
+
+
+def sure_letters(posteriors: Array) -> Array:
+    """Return for each letter of the likeliest reading whether the encoder is sure of it."""
     tokens = best_path(posteriors)[0]
     letters = np.flatnonzero(tokens > HYPHEN)
     firsts = np.searchsorted(letters, np.intersect1d(spikes(tokens), letters))
-    if not len(firsts):
-        return 0.0
-    margins = np.maximum.reduceat((letter_at(posteriors, 1)[1] - letter_at(posteriors, 0)[1])[letters], firsts)
-    return float((margins > _SURE_MARGIN).sum() / (len(firsts) + doubt))
-
-
-def fullest_strips(layout: Layout) -> list[Array]:
-    """Return a few strips that stand for the page."""
-    return sorted((strip.ink for strip in layout.strips), key=lambda ink: -int(ink.sum()))[:_SAMPLE_STRIPS]
+    margins = (letter_at(posteriors, 1)[1] - letter_at(posteriors, 0)[1])[letters]
+    return np.asarray(np.maximum.reduceat(margins, firsts) > _SURE_MARGIN)
 
 
 def _read(view: View, encoder: Encoder, regions: Sequence[Box] | None = None) -> Read:
@@ -84,7 +83,7 @@ def _read(view: View, encoder: Encoder, regions: Sequence[Box] | None = None) ->
 
 
 def _reads_upside_down(layout: Layout, encoder: Encoder) -> bool:
-    sample = fullest_strips(layout)
+    sample = sorted((strip.ink for strip in layout.strips), key=lambda ink: -int(ink.sum()))[:_SAMPLE_STRIPS]
     upright, flipped = (
         legibility(encoder.encode([ink[::step, ::step] for ink in sample]).posteriors) for step in (1, -1)
     )

@@ -3,36 +3,41 @@
 import numpy as np
 
 from bovw.arrays import Array
-from bovw.layout.strips import Layout
+from bovw.layout.strips import Hand, Layout
 from bovw.layout.views import PageImage
 from bovw.recognition.alphabet import BRAHMIC
 from bovw.recognition.encoder import Encoded, Encoder
-from bovw.recognition.orientation import Read, fullest_strips, legibility, read_upright
+from bovw.recognition.orientation import Read, legibility, read_upright, sure_letters
 from bovw.recognition.posteriors import INSIDE_WORD, gap_costs
 
-_PLAINLY_PRINT = 0.8
+PLAINLY_PRINT = 0.8
 """A legibility. The small network reads nearly all print better than this, and the neatest book hands at 0.75."""
 _PLAINLY_BRAHMIC = 0.45
 """The large network knows no Indic hands. Below this legibility the script itself may be mistaken."""
-_LEAST_STRETCH = 0.1
-"""As a logarithm. Less is not worth cutting the strips again."""
+_FAINT = 1.4
+"""Writing that needs this gain is also tried darkened. What is faint may only be ruling, or show-through."""
 
 
 def recognise(image: PageImage, encoder: Encoder) -> Read:
     printed = read_upright(image, encoder)
-    layout = printed.layout
-    if not (encoder.reads_hands and layout.strips and may_be_by_hand(printed.frames, encoder)):
+    if not (encoder.reads_hands and printed.layout.strips and may_be_by_hand(printed.frames, encoder)):
         return printed
+    layouts = [printed.layout]
     if image.regions is None:
-        stretch = encoder.stretch_for(fullest_strips(layout))
-        layout = Layout(layout.view, stretch=stretch) if abs(np.log(stretch)) > _LEAST_STRETCH else layout
+        layouts = [Layout(printed.layout.view, hand=Hand(encoder.stretch_for))]
+        if (gain := layouts[0].faint_gain) > _FAINT:
+            layouts.append(Layout(printed.layout.view, hand=Hand(encoder.stretch_for, gain)))
+    written = (_read_by_hand(layout, encoder) for layout in layouts)
+    return max(printed, *written, key=lambda read: sure_letters(read.frames.posteriors).sum())
+
+
+def _read_by_hand(layout: Layout, encoder: Encoder) -> Read:
     frames = encoder.encode([strip.ink for strip in layout.strips], by_hand=True)
-    written = Read(layout, frames, legibility(frames.posteriors), by_hand=True)
-    return max(printed, written, key=lambda read: read.legibility)
+    return Read(layout, frames, legibility(frames.posteriors), by_hand=True)
 
 
 def may_be_by_hand(frames: Encoded, encoder: Encoder) -> bool:
-    enough = _PLAINLY_BRAHMIC if main_script(frames, encoder) in BRAHMIC else _PLAINLY_PRINT
+    enough = _PLAINLY_BRAHMIC if main_script(frames, encoder) in BRAHMIC else PLAINLY_PRINT
     return legibility(frames.posteriors, doubt=0) < enough
 
 

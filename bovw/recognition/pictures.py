@@ -11,6 +11,8 @@ from bovw.geometry import FRAME_STEP
 from bovw.index.positions import snap
 from bovw.layout.crops import Crop, Cut, clean_crop
 from bovw.recognition.encoder import Encoder
+from bovw.recognition.orientation import legibility
+from bovw.recognition.pages import PLAINLY_PRINT
 from bovw.recognition.posteriors import best_path
 
 _VARIANTS = 6
@@ -44,10 +46,10 @@ def variants_of(picture: Array, encoder: Encoder, familiarity: Callable[[Array],
     if picture.shape[1] > _MOST_ASPECT * picture.shape[0]:
         raise BadCallError(f"the image is over {_MOST_ASPECT} times as wide as it is high: show a word or a few")
 
-    def rate(cuts: list[Cut]) -> list[_Rated]:
+    def rate(cuts: list[Cut], by_hand: bool = False) -> list[_Rated]:
         return [
             _Rated(_DOUBT_WEIGHT * _doubt(variant) - familiarity(variant.embeddings), cut, variant)
-            for cut, variant in (_encode(crop, cuts, encoder) if crop and cuts else [])
+            for cut, variant in (_encode(crop, cuts, encoder, by_hand) if crop and cuts else [])
         ]
 
     crop = clean_crop(picture)
@@ -56,7 +58,10 @@ def variants_of(picture: Array, encoder: Encoder, familiarity: Callable[[Array],
     if not rough:
         raise BadCallError("no writing was found in the image")
     shifted = rate([cut._replace(shift=shift * cut.size) for _, cut, _ in rough for shift in _SHIFTS])
-    return [rated.variant for rated in _best(rough + shifted)]
+    best = _best(rough + shifted)
+    if crop and encoder.reads_hands and legibility(best[0].variant.posteriors, doubt=0) < PLAINLY_PRINT:
+        best = _best(best + rate([rated.cut for rated in best], by_hand=True))
+    return [rated.variant for rated in best]
 
 
 def _best(rated: list[_Rated]) -> list[_Rated]:
@@ -67,9 +72,9 @@ def _doubt(variant: Variant) -> float:
     return float(best_path(variant.posteriors)[1].mean())
 
 
-def _encode(crop: Crop, cuts: list[Cut], encoder: Encoder) -> list[tuple[Cut, Variant]]:
+def _encode(crop: Crop, cuts: list[Cut], encoder: Encoder, by_hand: bool) -> list[tuple[Cut, Variant]]:
     strips, variants = [crop.strip(cut).ink for cut in cuts], []
-    encoded, ends = encoder.encode(strips), np.cumsum([strip.shape[1] // FRAME_STEP for strip in strips])
+    encoded, ends = encoder.encode(strips, by_hand), np.cumsum([strip.shape[1] // FRAME_STEP for strip in strips])
     for cut, strip, end in zip(cuts, strips, ends, strict=True):
         frames = take(encoded, slice(end - strip.shape[1] // FRAME_STEP, end))
         if span := _main_words(strip, frames.posteriors):

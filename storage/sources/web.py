@@ -30,7 +30,11 @@ class _ServerBusyError(Exception):
 def fetch(url: str, source: str, most_bytes: int, readers: int = 1) -> bytes:
     """Get a URL that `source` named. `readers` is how many processes share the rate for one host."""
     retrying = Retrying(
-        retry=retry_if_exception_type(_ServerBusyError), stop=stop_after_attempt(_TRIES), wait=_wait, reraise=True
+        retry=retry_if_exception_type(_ServerBusyError),
+        stop=stop_after_attempt(_TRIES),
+        wait=_wait,
+        sleep=time.sleep,
+        reraise=True,
     )
     try:
         return retrying(_fetch_once, url, source, most_bytes, readers)

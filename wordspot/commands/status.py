@@ -45,6 +45,8 @@ def run(options: argparse.Namespace) -> int:
         print(plain(f"restricted: {book['message']}"))
     for reason in status["reindex_due"]:
         print(f"a reindex is due: {reason}")
+    if status["newer_encoder"]:
+        print("this release has a better encoder; `wordspot reindex --reread` reads the scans again with it")
     if options.books:
         print("\n pages  failed  no text  words a page  legibility  book")
         for book in status["by_book"]:

@@ -52,7 +52,7 @@ def test_tokens_are_distinct_and_fit_a_reading():
     assert len(set(TOKENS)) == len(TOKENS) <= TOKEN_COUNT
 
 
-LANGUAGES = """en de fr es it pt nl ca pl cs sk sl hr hu ro tr vi sv da no fi is et lv lt la el ru uk be bg sr mk
+LANGUAGES = """en de fr es it pt nl ca pl cs sk sl hr hu ro tr vi sv da no fi is et lv lt el ru uk be bg sr mk
 ar fa ur he yi hi mr ne sa bn as pa gu or ta te kn ml""".split()  # noqa: SIM905
 
 

@@ -52,7 +52,7 @@ def test_a_bad_table_of_boxes_is_refused_by_line(tmp_path, content, message):
 
 
 def test_years_and_headings_survive_a_spreadsheet(tmp_path):
-    (tmp_path / "m.csv").write_text('Book;LibraryView Mark;Year;Access\na;B 12;"1,784.00";Hidden\n')
+    (tmp_path / "m.csv").write_text('Book;Shelf Mark;Year;Access\na;B 12;"1,784.00";Hidden\n')
     (row,) = read_metadata_table(tmp_path / "m.csv")
     assert (row.book, row.access, row.fields) == ("a", "hidden", {"shelf_mark": "B 12", "year": "1784"})
 
