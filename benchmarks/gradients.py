@@ -58,7 +58,7 @@ def _pool(across: Array, down: Array) -> Array:
     return pooled[1:-1]
 
 
-def _gradient_looks(columns: list[Array]) -> list[Array]:
+def _gradient_embeddings(columns: list[Array]) -> list[Array]:
     """Join five neighbouring columns, and keep the main axes, each divided by the fourth root of its variance."""
     joined = [np.hstack([np.pad(word, ((2, 2), (0, 0)))[n : n + len(word)] for n in range(5)]) for word in columns]
     axes = PCA(embeddings.SIZE, random_state=0).fit(np.vstack(joined[::5]))
@@ -100,5 +100,5 @@ def compare_frames(labelled_set: Path) -> dict[str, float]:
         texts += [labels.get(box, "") for box in boxes]
         columns += [page[first:end] for first, end in found.spans]
         network += [found.embeddings[first:end] for first, end in found.spans]
-    kinds = {"Gradient frames": _gradient_looks(columns), "Network frames": network}
+    kinds = {"Gradient frames": _gradient_embeddings(columns), "Network frames": network}
     return {kind: _mean_precision(words, np.array(texts)) for kind, words in kinds.items()}
