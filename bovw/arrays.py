@@ -35,7 +35,9 @@ def runs(flags: Array) -> Array:
 
 def take[Table: tuple[Array, ...]](table: Table, rows: Array | slice) -> Table:
     """Return some rows of a table, which is a NamedTuple of columns."""
-    return tuple.__new__(type(table), [column[rows] for column in table])
+    if isinstance(rows, slice) or rows.dtype == bool:
+        return tuple.__new__(type(table), [column[rows] for column in table])
+    return tuple.__new__(type(table), [column.take(rows, axis=0) for column in table])  # faster than indexing
 
 
 def concatenate[Table: tuple[Array, ...]](tables: Sequence[Table]) -> Table:

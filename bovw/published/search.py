@@ -114,7 +114,7 @@ class Engine[Example](ABC):
         shards, (scores, books, pages, boxes) = gathered(answers, _NOTHING_VERIFIED)
         x, y, _, _ = boxes.T
         odds = (scores - self.even_score) / self.score_scale
-        matches = Matches(shards, scope.order.ranks_of(shards, books), pages, y << 16 | x, boxes, odds)
+        matches = Matches(shards, scope.order.ranks_of(shards, books), pages, pages << 32 | y << 16 | x, boxes, odds)
         return Scored(matches.ranked(), len(holders) == depth)
 
 

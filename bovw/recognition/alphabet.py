@@ -79,6 +79,7 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFD", letters)
 
 
+@lru_cache(maxsize=1 << 12)
 def script_of(text: str) -> str | None:
     """Name the script of the first letter that belongs to one of `SCRIPTS`."""
     found = _SCRIPT.search(text)

@@ -77,10 +77,13 @@ class Aligned(NamedTuple):
 def align(shard: ShardFrames, template: Template, windows: Windows) -> tuple[Array, Array, Array, Array, Array]:
     """Return the columns of `Aligned`."""
     firsts, ends = _in_frames(windows, shard.letters_before, shard.book_starts)
-    frames, codes, posteriors = _gather(shard.codes, shard.posteriors, np.sort(firsts), np.sort(ends))
+    firsts.sort()
+    ends.sort()
+    frames, posteriors = _gather(shard.posteriors, firsts, ends)
     by_warp = by_text = (np.zeros(len(frames), np.float32), np.zeros(len(frames), np.int32))
     if len(template.embeddings):
         opening, closing, separators = _ends(posteriors, template.open_start, template.open_end)
+        codes = _codes_of(frames, shard.codes)
         by_warp = warp(template.embeddings, codes, shard.codebook, opening, closing, separators)
     if len(template.chain.tokens):
         by_text = match(posteriors, template.chain, template.open_start, template.open_end)
@@ -143,7 +146,7 @@ def _ends(bits: Array, open_start: bool, open_end: bool) -> tuple[Array, Array, 
 
 
 @kernel
-def _gather(codes: Array, bits: Array, firsts: Array, ends: Array) -> tuple[Array, Array, Array]:
+def _gather(bits: Array, firsts: Array, ends: Array) -> tuple[Array, Array]:
     """Copy the union of the spans, with a separator between parts."""
     room = (ends - firsts).sum() + 2 * len(firsts) + 2
     frames, count, done = np.full(min(room, len(bits) + 2 * len(firsts) + 2), -1), 1, 0
@@ -155,13 +158,21 @@ def _gather(codes: Array, bits: Array, firsts: Array, ends: Array) -> tuple[Arra
             count += 1
         done = max(done, ends[number])
     frames = frames[: count + 1]
-    some_codes, some_bits = np.zeros((len(frames), codes.shape[1]), np.uint8), np.full(len(frames), CUT)
-    for place in range(len(frames)):
-        if frames[place] >= 0:
-            some_bits[place] = bits[frames[place]]
+    some_bits = np.full(len(frames), CUT)
+    for place, frame in enumerate(frames):
+        if frame >= 0:
+            some_bits[place] = bits[frame]
+    return frames, some_bits
+
+
+@kernel
+def _codes_of(frames: Array, codes: Array) -> Array:
+    some_codes = np.zeros((len(frames), codes.shape[1]), np.uint8)
+    for place, frame in enumerate(frames):
+        if frame >= 0:
             for byte in range(codes.shape[1]):
-                some_codes[place, byte] = codes[frames[place], byte]
-    return frames, some_codes, some_bits
+                some_codes[place, byte] = codes[frame, byte]
+    return some_codes
 
 
 @kernel

@@ -19,7 +19,9 @@ def with_bursts(odds: Array, books: Array, shares: Array) -> Array:
     in_book = ordered.searchsorted(books, "right") - ordered.searchsorted(books) - sure
     excess = in_book / (shares * (len(ordered) - sure + 0.5) + 1e-12)
     factors = np.minimum(excess / _CHANCE_EXCESS, _MOST_FACTOR)
-    raised, rows = odds.copy(), factors > 1
+    if not (rows := factors > 1).any():
+        return odds
+    raised = odds.copy()
     gained = odds[rows] + np.log(factors[rows])
     doubtful = -np.logaddexp(-gained, np.log1p(-1 / factors[rows]))
     raised[rows] = np.where(sure[rows], gained, np.minimum(doubtful, -1e-9))

@@ -30,6 +30,8 @@ class Calibration(NamedTuple):
 
 def typed_costs(text_costs: Array, warp_costs: Array, warp_weight: float) -> Array:
     """A word broken over two lines has NaN for its warp cost, as it has no shape to compare."""
+    if not warp_weight:
+        return text_costs
     unlike = np.where(np.isnan(warp_costs), _USUAL_WARP_COST, np.minimum(warp_costs, _MOST_WARP_COST))
     return np.asarray(text_costs + warp_weight * (unlike - _USUAL_WARP_COST))
 

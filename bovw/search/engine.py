@@ -71,7 +71,8 @@ class FrameEngine:
 
 def _by_bursts(scope: Scope, matches: Matches) -> Matches:
     shares = scope.order.words[matches.ranks] / max(scope.words, 1)
-    return matches._replace(odds=with_bursts(matches.odds, matches.ranks, shares)).ranked()
+    odds = with_bursts(matches.odds, matches.ranks, shares)
+    return matches if odds is matches.odds else matches._replace(odds=odds).ranked()
 
 
 def _describe(scope: Scope, matches: Matches) -> list[Result]:

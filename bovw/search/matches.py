@@ -33,15 +33,15 @@ class Matches(NamedTuple):
     pages: Array
     """Rows in the shard."""
     positions: Array
-    """They order the matches of a page."""
+    """They order the matches of a book."""
     extents: Array
     """Rows of first and end frame. The published methods have x, y, width and height."""
     odds: Array
     """The logarithm of the odds that each is right."""
 
     def ranked(self) -> Matches:
-        """Best first. Ties go by book, then by page and position."""
-        return take(self, np.lexsort((self.positions, self.pages, self.ranks, -self.odds)))
+        """Best first. Ties go by book, then by position."""
+        return take(self, np.lexsort((self.positions, self.ranks, -self.odds)))
 
     def judged(self, right: list[Array], wrong: list[Array]) -> Matches:
         """Put first the matches that any mask of `right` picks, and drop those of `wrong`."""

@@ -71,7 +71,8 @@ class Matcher:
             costs = example_costs(aligned.warp_costs, aligned.text_costs, plan.weight)
         odds = Calibration(*self.model.calibration[0 if plan.template.typed else 1]).odds(costs, plan.length)
         ranks = self.scope.order.ranks_of(shards, aligned.books)
-        return Scored(Matches(shards, ranks, aligned.pages, aligned.spans[:, 0], aligned.spans, odds).ranked(), was_cut)
+        matches = Matches(shards, ranks, aligned.pages, aligned.spans[:, 0], aligned.spans, odds)
+        return Scored(matches.ranked(), was_cut)
 
     def frames(self, matches: Matches) -> list[Frames]:
         return self.scope.ask_by_row(matches.shards, lambda rows: Call(FrameShard.frames, matches.extents[rows]))

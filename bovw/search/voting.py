@@ -40,14 +40,15 @@ def vote(
 
     Positions are counted in cells of 2 ** `shift`, and `books` holds the bounds of the books.
     """
-    firsts, ends = spans_of(postings, terms.lows, terms.highs)
+    positions, (lows, highs, offsets, weights) = postings.positions, terms
+    firsts, ends = spans_of(postings, lows, highs)
     touched, filled, voter = np.empty((ends - firsts).sum() + 1, np.int32), 0, 0
     # A cell holds its votes above its lowest byte, and in that byte the last voter.
     for entry in range(len(firsts)):
-        offset, weight = terms.offsets[entry], terms.weights[entry]
-        if entry == 0 or offset != terms.offsets[entry - 1]:
+        offset, weight = offsets[entry], weights[entry]
+        if entry == 0 or offset != offsets[entry - 1]:
             voter = voter % 255 + 1
-        for position in postings.positions[firsts[entry] : ends[entry]]:
+        for position in positions[firsts[entry] : ends[entry]]:
             cell = (min(max(position - offset, 0), books[-1] - 1) >> shift) + 2
             held = tally[cell]
             touched[filled] = cell
