@@ -59,6 +59,10 @@ def test_the_compose_services_work_together(tmp_path):
             return httpx.post(f"{api}/{kind}/filter").raise_for_status().json()
         return []
 
+    def create(path, **fields):
+        """Prefect refuses a write while its SQLite file is locked, and its own client then tries again too."""
+        eventually(lambda: httpx.post(f"{api}/{path}", json=fields, timeout=30).is_success, 30, pause=0.5)
+
     with ExitStack() as stack:
 
         def start(name, *options, port=None):
@@ -73,14 +77,14 @@ def test_the_compose_services_work_together(tmp_path):
         start("schedule")
         eventually(lambda: len(listed("deployments")) == 2, pause=0.5)
         nightly = next(entry for entry in listed("deployments") if entry["entrypoint"].endswith("ingest"))
-        httpx.post(f"{api}/deployments/{nightly['id']}/create_flow_run", json={}).raise_for_status()
+        create(f"deployments/{nightly['id']}/create_flow_run")
         eventually(lambda: listed("artifacts"), 150, pause=0.5)
         start("server", port=ports["8000"])
         search = f"http://127.0.0.1:{ports['8000']}/api/search?q=elephant"
         assert httpx.get(search, timeout=30).status_code == 401
         assert httpx.get(search, headers={"authorization": "Bearer a-long-secret"}).json()["hits"][0]["confident"]
 
-        httpx.post(f"{api}/work_pools/", json={"name": "wordspot", "type": "process"}).raise_for_status()
+        create("work_pools/", name="wordspot", type="process")
         deploy = [program("prefect"), "--no-prompt", "deploy", "--all", "--prefect-file", DEPLOY / "prefect.yaml"]
         subprocess.run(deploy, env=os.environ | machine | {"PREFECT_API_URL": api}, cwd=tmp_path, check=True)
         assert {"nightly", "weekly"} < {entry["name"] for entry in listed("deployments")}

@@ -77,9 +77,8 @@ def test_a_schedule_that_is_killed_in_a_run_finishes_it_when_started_again(clust
         (nightly,) = eventually(
             lambda: [d for d in listed("deployments") if d["entrypoint"].endswith("ingest")], pause=0.5
         )
-        httpx.post(
-            f"http://127.0.0.1:{port}/api/deployments/{nightly['id']}/create_flow_run", json={}
-        ).raise_for_status()
+        start = f"http://127.0.0.1:{port}/api/deployments/{nightly['id']}/create_flow_run"
+        eventually(lambda: httpx.post(start, json={}, timeout=30).is_success, 30)  # its SQLite file may be locked
         eventually(lambda: library.status()["running"], pause=0.5)
         family = [psutil.Process(schedule.pid), *psutil.Process(schedule.pid).children(recursive=True)]
         for process in [process for process in family if "flows.schedule.prefect_server" not in process.cmdline()]:
