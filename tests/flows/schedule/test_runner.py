@@ -26,7 +26,7 @@ def test_a_cron_schedule_ingests_and_reports_to_prefect(cluster, tmp_path):
     api = f"http://127.0.0.1:{port}/api"
 
     def listed(kind, **filters):
-        with suppress(httpx.TransportError):
+        with suppress(httpx.HTTPError):
             return httpx.post(f"{api}/{kind}/filter", json=filters).raise_for_status().json()
         return []
 

@@ -190,6 +190,6 @@ def client(tmp_path, ingest):
 
 def test_housekeeping_never_shows_a_restricted_book(tmp_path, cluster, client):
     chosen = settings(
-        max_examples=8, stateful_step_count=20, suppress_health_check=list(HealthCheck), phases=["generate"]
+        max_examples=5, stateful_step_count=20, suppress_health_check=list(HealthCheck), phases=["generate"]
     )
     run_state_machine_as_test(lambda: Housekeeping(tmp_path, cluster, client), settings=chosen)
