@@ -9,7 +9,7 @@ import numpy as np
 
 from bovw.arrays import Array
 from bovw.geometry import FRAMES_A_LETTER, STRETCHES, ink_slant, inked_frames
-from bovw.layout.ink import LINE_SCALE, Ink, darkness, resize
+from bovw.layout.ink import LINE_SCALE, SCALE_A_SPREAD, Ink, darkness, resize
 from bovw.layout.lines import Blobs, Line, lines_along
 from bovw.layout.strips import cut_strip
 from training.corpora import TranscribedLine, TranscribedPage, load_corpora
@@ -57,7 +57,7 @@ def cut_page(page: TranscribedPage) -> list[tuple[str, Array]]:
     zoom, rise = _OUTLINE_HEIGHT / max(float(np.median(heights)), 10), LINE_SCALE / 2
     ink, lines, blobs = _lines_at(pixels, transcribed, zoom, unit, rise)
     if lines:
-        correction = np.clip(LINE_SCALE / 1.5 / np.median([line.spread for line in lines]), 0.6, 1.6)
+        correction = np.clip(LINE_SCALE / SCALE_A_SPREAD / np.median([line.spread for line in lines]), 0.6, 1.6)
         ink, lines, blobs = _lines_at(pixels, transcribed, zoom * correction, unit, rise)
     lines = [line for line in lines if transcribed[line.number].text]
     if not lines:
